@@ -4,12 +4,15 @@ numba's own cache watches one file, though a compiled function holds the code an
 every file that it imports. So each module caches in a folder named by a digest of all of them.
 """
 
+import contextlib
 import functools
 import hashlib
 import importlib.util
 import os
 import re
+import stat
 import sys
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -58,9 +61,15 @@ class _Announcer(numba.core.event.Listener):  # type: ignore[misc]
     announced = False
 
     def on_start(self, event: Any) -> None:
-        if not self.announced and event.data["dispatcher"].py_func.__module__.startswith("wakeline."):
+        module_name = event.data["dispatcher"].py_func.__module__
+        if not self.announced and module_name.startswith("wakeline."):
             self.announced = True
-            print("Wakeline is compiling for this machine. Later runs start at once.", file=sys.stderr)
+            later = (
+                "Later runs start at once."
+                if _cache_folder(module_name)
+                else "To do that only once, set NUMBA_CACHE_DIR to a folder that you can write."
+            )
+            print(f"Wakeline is compiling for this machine. {later}", file=sys.stderr)
 
     def on_end(self, event: Any) -> None:
         """Nothing more to say."""
@@ -71,14 +80,32 @@ numba.core.event.register("numba:compile", _Announcer())
 
 @functools.cache
 def _cache_folder(module_name: str) -> Path | None:
-    """Where this version of a module caches, or None if that place cannot be written."""
+    """Where this version of a module caches, or None if no place can be written."""
     digest = hashlib.sha256("".join(_sources(module_name, set())).encode()).hexdigest()[:16]
-    folder = Path(numba.config.CACHE_DIR or platformdirs.user_cache_path("wakeline")) / digest
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError:
-        return None
-    return folder if os.access(folder, os.W_OK) else None
+    for root in (_users_cache, _temporary_cache):
+        # The RuntimeError is for an account with no home at all, as in many containers.
+        with contextlib.suppress(OSError, RuntimeError):
+            folder = root() / digest
+            folder.mkdir(parents=True, exist_ok=True)
+            if os.access(folder, os.W_OK):
+                return folder
+    return None
+
+
+def _users_cache() -> Path:
+    return Path(numba.config.CACHE_DIR or platformdirs.user_cache_path("wakeline"))
+
+
+def _temporary_cache() -> Path:
+    """Loading a cache runs its code, so nobody else may have made this folder, or be able to write in it."""
+    if sys.platform == "win32":
+        raise PermissionError("a folder's owner is checked only on Unix")
+    folder = Path(tempfile.gettempdir(), f"wakeline-cache-{os.getuid()}")
+    folder.mkdir(mode=0o700, exist_ok=True)
+    found = folder.lstat()
+    if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.getuid() or found.st_mode & 0o077:
+        raise PermissionError(f"{folder} is not this user's alone")
+    return folder
 
 
 def _sources(module_name: str, seen: set[str]) -> list[str]:

@@ -2,24 +2,47 @@ import os
 import subprocess
 import sys
 
+import pytest
 
-def test_the_cache_follows_an_imported_file_and_may_be_unwritable(tmp_path):
+
+@pytest.fixture
+def answer(tmp_path):
+    """In a new process, a compiled function's value, and whether it came from the cache."""
     package = tmp_path / "trial"
     package.mkdir()
     (package / "outer.py").write_text(
         "from wakeline.common.jit import compiled\nfrom .inner import value\n@compiled\ndef outer(): return value()\n"
     )
 
-    def answer(value, cache):
+    def call(value, cache=package / "outer.py" / "under-a-file", first=""):
         (package / "inner.py").write_text(
             f"from wakeline.common.jit import inlined\n@inlined\ndef value(): return {value}\n"
         )
-        code = "from trial.outer import outer; print(outer(), len(outer.stats.cache_hits))"
-        environment = os.environ | {"NUMBA_CACHE_DIR": str(cache)}
-        return subprocess.check_output(
-            [sys.executable, "-Bc", code], cwd=tmp_path, env=environment, text=True
-        ).split()
+        code = f"{first}\nfrom trial.outer import outer; print(outer(), len(outer.stats.cache_hits))"
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(cache), "TMPDIR": str(tmp_path)}
+        printed = subprocess.check_output([sys.executable, "-Bc", code], cwd=tmp_path, env=environment)
+        return tuple(map(int, printed.split()))
 
-    cache, under_a_file = tmp_path / "cache", package / "outer.py" / "cache"
-    assert [answer(1, cache), answer(1, cache), answer(2, cache)] == [["1", "0"], ["1", "1"], ["2", "0"]]
-    assert answer(3, under_a_file) == ["3", "0"]
+    return call
+
+
+def test_the_cache_follows_an_imported_file(answer, tmp_path):
+    assert [answer(value, tmp_path / "cache") for value in (1, 1, 2)] == [(1, 0), (1, 1), (2, 0)]
+
+
+def test_without_a_writable_cache_folder_or_any_home_a_temporary_one_serves(answer):
+    homeless = "import os, pwd; os.environ.clear(); os.environ['TMPDIR'] = '.'; pwd.getpwuid = {}.__getitem__"
+    assert [answer(1), answer(1, first=homeless)] == [(1, 0), (1, 1)]
+
+
+@pytest.mark.parametrize("fault", ["open to others", "a link"])
+def test_a_temporary_folder_that_is_not_private_is_not_used(answer, tmp_path, fault):
+    folder = tmp_path / f"wakeline-cache-{os.getuid()}"
+    if fault == "a link":
+        (tmp_path / "elsewhere").mkdir(mode=0o700)
+        folder.symlink_to("elsewhere")
+    else:
+        folder.mkdir()
+        folder.chmod(0o777)
+    assert answer(1) == (1, 0)
+    assert not list(folder.iterdir())
