@@ -2,6 +2,7 @@
 
 import difflib
 import importlib.util
+import sys
 from collections.abc import Iterable
 
 
@@ -20,7 +21,8 @@ def require_extra(extra: str, *modules: str) -> None:
     """Name a missing extra, with its install command, before its modules are imported."""
     missing = [module for module in modules if importlib.util.find_spec(module) is None]
     if missing:
+        # This interpreter's pip finds Wakeline installed, from wherever it came, and adds only the extra.
         raise InputError(
             f"this needs the '{extra}' extra ({', '.join(missing)}): "
-            f'in your clone of Wakeline, run pip install ".[{extra}]"'
+            f'run {sys.executable} -m pip install "wakeline[{extra}]"'
         )
