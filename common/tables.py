@@ -1,13 +1,14 @@
 """Tables as people save them, read into named columns."""
 
 import csv
+import io
 import itertools
 import re
 from collections import Counter
 from pathlib import Path
 from typing import Final
 
-import charset_normalizer
+import chardet
 import numpy as np
 import pandas as pd
 
@@ -17,6 +18,9 @@ from .errors import InputError
 MAX_FILE_BYTES = 500_000_000
 
 _TEXT: Final = "string[pyarrow]"
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "gb18030")
+# What follows the last row where a logger lost power, or wrote DOS's end of file.
+_PADDING = b"\0\x1a"
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 # A comma comes late because it may be a decimal mark.
 _SEPARATORS = ("\t", ";", "|", ",", " ")
@@ -101,20 +105,14 @@ def _read_workbook(path: Path) -> pd.DataFrame:
 
 def _read_delimited(path: Path) -> pd.DataFrame:
     """The cells of a text file, as text."""
-    encodings = ["utf_8", "utf_16", "utf_16_le", "cp1252", "gb18030"]
-    decoded = charset_normalizer.from_path(path, cp_isolation=encodings, threshold=1.0).best()
-    encoding = decoded.encoding.replace("utf_8", "utf_8_sig") if decoded else "latin_1"
-    with path.open(encoding=encoding, errors="replace") as stream:
-        lines = list(itertools.islice(stream, _ROWS_SEARCHED))
-    if not decoded or "\0" in "".join(lines).rstrip("\0"):
-        raise InputError(f"{path} is not a table: save it as CSV, xlsx or Parquet")
-    del decoded  # It holds the whole file twice.
+    content = _as_utf8(path)
+    lines = list(itertools.islice(io.TextIOWrapper(io.BytesIO(content), "utf-8"), _ROWS_SEARCHED))
+    if not lines:
+        raise InputError(f"{path} is empty")
     try:
         separator, width = _separator(lines)
         return pd.read_csv(
-            path,
-            encoding=encoding,
-            compression=None,
+            io.BytesIO(content),
             sep=r"\s+" if separator == " " else separator,
             # One spare column, for a separator at the end of a line.
             names=range(width + 1),
@@ -125,6 +123,14 @@ def _read_delimited(path: Path) -> pd.DataFrame:
         )
     except (csv.Error, ValueError) as error:
         raise InputError(f"cannot read {path} as a table: {str(error).strip()}") from error
+
+
+def _as_utf8(path: Path) -> bytes:
+    content = path.read_bytes()
+    found = chardet.detect(content.rstrip(_PADDING), max_bytes=MAX_FILE_BYTES, include_encodings=_ENCODINGS)
+    if found["encoding"] is None:
+        raise InputError(f"{path} is not a table: save it as CSV, xlsx or Parquet")
+    return content.decode(found["encoding"], errors="replace").encode().rstrip(_PADDING)
 
 
 def _separator(lines: list[str]) -> tuple[str, int]:

@@ -66,9 +66,30 @@ def test_a_point_marks_thousands_beside_decimal_commas(tmp_path):
     assert table_of(tmp_path, "a;b\n999;0,5\n1.000;1,5\n")["a"].tolist() == [999, 1000]
 
 
-@pytest.mark.parametrize(("header", "encoding"), [("时间,GPS车速", "gbk"), ("Länge,Temperatur °C", "cp1252")])
-def test_names_survive_old_encodings(tmp_path, header, encoding):
-    assert list(table_of(tmp_path, header + "\n1,2.5" * 300, encoding)) == header.split(",")
+@pytest.mark.parametrize("rows", [2, 5, 300])
+@pytest.mark.parametrize(
+    ("header", "encoding"),
+    [
+        ("时间,GPS车速", "gbk"),
+        ("Länge,Temperatur °C", "cp1252"),
+        ("Zeit,Höhe", "cp1252"),
+        ("Zeit,Höhe", "utf-8"),
+        ("Zeit,Höhe", "utf-16-le"),
+    ],
+)
+def test_names_survive_their_encoding(tmp_path, header, encoding, rows):
+    assert list(table_of(tmp_path, header + "\n1,2.5" * rows, encoding)) == header.split(",")
+
+
+@pytest.mark.parametrize("plain_rows", [0, 2, 50_000])
+def test_a_unicode_minus_is_a_minus_wherever_it_first_appears(tmp_path, plain_rows):
+    text = "time_s,grade_pct\n" + "0,1.5\n" * plain_rows + "0,\u22120.5\n1,\u22121.5\n"
+    assert table_of(tmp_path, text)["grade_pct"].tolist() == [1.5] * plain_rows + [-0.5, -1.5]
+
+
+@pytest.mark.parametrize("ending", ["\0" * 900, "\n" + "\0" * 900, "\n\x1a"])
+def test_padding_after_the_last_row_is_no_cell(tmp_path, ending):
+    assert table_of(tmp_path, "a,b\n1,2.5\n2,3.5" + ending).to_dict("list") == {"a": [1, 2], "b": [2.5, 3.5]}
 
 
 def test_text_is_kept_and_named_by_its_line_when_a_number_is_needed(tmp_path):
@@ -88,6 +109,7 @@ def test_parquet_keeps_a_named_index_as_a_column(tmp_path):
     ("name", "content", "cause"),
     [
         ("t.csv", b"", "empty"),
+        ("t.csv", b"\0" * 50, "empty"),
         ("t.csv", b"1,2\n3,4\n", "no header"),
         ("t.csv", b"a,b\n1,2,5\n2,3,5\n", "more cells than the header"),
         ("t.csv", b'a,b\n1,"1,234"\n2,"2,345"\n', "decimals or thousands"),
