@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from ...common.arrays import Floats
 from ...common.errors import InputError
 from ...common.tables import numbers
-from .columns import seconds_in_unit
+from .columns import clock_part, seconds_in_unit
 from .log import option
 
 _DAY_S = 86_400.0
@@ -26,6 +26,7 @@ _STAMP = (
 # Seconds since 1970, from 1990 to 2100; and a spreadsheet's days over the same years.
 _UNIX_S = (6.3e8, 4.2e9)
 _SPREADSHEET_DAYS = (32_800, 73_100)
+_LONGEST_UNIX_STEP_S = 900
 
 
 def read_time(table: pd.DataFrame, columns: list[str], path: Path) -> tuple[Floats, bool, str]:
@@ -47,11 +48,23 @@ def read_time(table: pd.DataFrame, columns: list[str], path: Path) -> tuple[Floa
                 readings.append((*_counted_seconds(table, column, path), column))
         except InputError as error:
             errors.append(error)
+    # A time gap or a temperature T goes up and down, where a clock runs one way.
+    clocks = [each for each in readings if _runs_one_way(each[0]) and _is_fine(each[0])] or readings
     # Of several, the finest is best: a date, or the length of a step, has few distinct values.
-    distinct = [len(pd.unique(seconds)) for seconds, _, _ in readings]
-    if not readings or (errors and max(distinct) < len(table) / 100):
+    distinct = [len(pd.unique(seconds)) for seconds, _, _ in clocks]
+    if errors and not any(_is_fine(seconds) for seconds, _, _ in clocks):
         raise errors[-1]
-    return next(each for each, count in zip(readings, distinct, strict=True) if count >= 0.9 * max(distinct))
+    return next(each for each, count in zip(clocks, distinct, strict=True) if count >= 0.9 * max(distinct))
+
+
+def _runs_one_way(seconds: Floats) -> bool:
+    """Either way, since some exports put the newest row first. Late rows and restarts may go against it."""
+    signs = np.sign(np.diff(seconds[np.isfinite(seconds)]))
+    return bool(abs(signs.sum()) > 0.6 * np.count_nonzero(signs))
+
+
+def _is_fine(seconds: Floats) -> bool:
+    return len(pd.unique(seconds)) >= len(seconds) / 100
 
 
 def clock_seconds(cells: pd.Series, path: Path) -> Floats:
@@ -85,8 +98,7 @@ def clock_seconds(cells: pd.Series, path: Path) -> Floats:
                 f"write it as hh:mm:ss, or choose a column of seconds with {option('time_column')}"
             )
         seconds, period_s = (seconds / 60, 3600.0) if without_hours else (seconds, _DAY_S)
-        seconds[known] = np.unwrap((seconds + fraction)[known], period=period_s)
-        return np.where(known, seconds, np.nan)
+        return _unwrapped(np.where(known, seconds + fraction, np.nan), period_s)
 
     readings = [_date_seconds(list(dates), day_first)[codes] + seconds for day_first in (True, False)]
     # 01/02 then 02/02 are a day or a month apart: the reading that fits every row in the shorter span.
@@ -122,22 +134,36 @@ def _counted_seconds(table: pd.DataFrame, column: str, path: Path) -> tuple[Floa
             pd.Series(values).map("{:.0f}".format), format="%Y%m%d%H%M%S", errors="coerce"
         )
         return (stamps - stamps.min()).dt.total_seconds().to_numpy().astype(np.float64), True
-    for per_second in (1, 1e3, 1e6, 1e9):
-        if _UNIX_S[0] < typical / per_second < _UNIX_S[1]:
-            return (values - known[0]) / per_second, True
-    unit_s = seconds_in_unit(table, column)
+    unit_s = seconds_in_unit(table, column, step, path)
+    for unix_unit_s in (1, 1e-3, 1e-6, 1e-9):
+        # A count of ms or µs since a logger started passes through the same numbers.
+        plausible = step * unix_unit_s < _LONGEST_UNIX_STEP_S if unit_s is None else unix_unit_s <= unit_s
+        if plausible and _UNIX_S[0] < typical * unix_unit_s < _UNIX_S[1]:
+            return (values - known[0]) / round(1 / unix_unit_s), True
+    hours, minutes, of_seconds = (clock_part(table, each) for each in ("h(ou)?r", "min(ute)?", "sec(ond)?"))
+    if minutes and column == of_seconds and known.max() < 61 and (np.diff(known) < 0).any():
+        seconds = (
+            values + 60 * numbers(table, minutes, path) + (3600 * numbers(table, hours, path) if hours else 0)
+        )
+        return _unwrapped(seconds, _DAY_S if hours else 3600), True
     if unit_s is None and _SPREADSHEET_DAYS[0] < typical < _SPREADSHEET_DAYS[1] and step < 1e-3:
         return np.round((values - known[0]) * _DAY_S, 2), True
     if unit_s is None and _skips_from_59_to_100(known):
         seconds = values // 10_000 * 3600 + values // 100 % 100 * 60 + values % 100  # 235800
-        seconds[np.isfinite(values)] = np.unwrap(seconds[np.isfinite(values)], period=_DAY_S)
-        return seconds, True
+        return _unwrapped(seconds, _DAY_S), True
     if unit_s is None and len(known) > 30 and not 1e-3 <= step < 100:
         raise InputError(
             f"{path}: '{column}' rises by {step:g} a row, and the header does not give its unit: "
             "rename the column to time_s, time_ms, time_min or time_h"
         )
     return values * (unit_s or 1.0), False
+
+
+def _unwrapped(seconds: Floats, period_s: float) -> Floats:
+    """The times of a clock that starts again after each period, counted on."""
+    known, counted = np.isfinite(seconds), seconds.copy()
+    counted[known] = np.unwrap(seconds[known], period=period_s)
+    return counted
 
 
 def _skips_from_59_to_100(values: Floats) -> bool:

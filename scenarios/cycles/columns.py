@@ -1,6 +1,7 @@
 """Which columns of a table hold speed, time, grade and the engine's channels, and in which units."""
 
 import re
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -36,6 +37,10 @@ _NOT_SPEED = (
     r"\b(eng|engine|motor|rpm|fan|shaft|turbo|wind|air|limit|set|max|min|avg|average|mean|vertical|angular"
     r"|lateral|accuracy|acc|accel|acceleration|error|valid|time)\b|加速度|角速度|转速"
 )
+# What a vehicle was asked to drive. It is the cycle only in a table with no other speed.
+_NOT_DRIVEN = (
+    r"target|set ?point|desired|demand|command|request|limit|soll|\b(ref|reference|cmd|cruise|rel|relative)\b"
+)
 _TIME = (
     r"time|zeit|时间|日期|\b(t|ts|secs?|seconds?|date|utc|epoch|elapsed|millis"
     r"|datum|temps|tiempo|tempo|tijd)\b"
@@ -49,7 +54,10 @@ _SECONDS_IN = {
     r"\b(mins?|minutes?)\b": 60.0,
     r"\b(h|hrs?|hours?)\b": 3600.0,
 }
-_GRADE = r"\b(grade|grad|gradient|slope|incline|steigung)\b|坡度"
+_SCALED_TIME = r"[\[(]\s*(?!1\s*[a-z])(1/[1-9]\d*|\d+(?:[.,]\d+)?)\s*(?:m?s|m?sec)[\])]"
+# After another word, "Grad" is German for degrees.
+_GRADE = r"\b(grade|gradient|slope|incline|steigung)\b|^(road )?grad\b|坡度"
+_NOT_GRADE = r"\b(cross|lateral|side|temp\w*|pressure|fuel|oil)\b"
 _VEHICLE = r"^((vehicle|veh|truck|car|device|unit) ?(id|no|number|name)?|id|vin)$"
 # FASTSim gives grade as a fraction, and SUMO speed in m/s and slope in degrees, with no unit in the name.
 _FASTSIM_SPEEDS = {"cycMps", "mps", "speed_meters_per_second"}
@@ -72,12 +80,14 @@ def find_speed(table: pd.DataFrame, path: Path, options: ReadOptions) -> tuple[F
         others = _matching(table, _NOT_SPEED)
         bare_units = "|".join(rf"^(cyc |gps |obd )?({pattern})$" for _, pattern in SPEED_UNITS.values())
         found = _matching(table, _SPEED) or _matching(table, rf"(?!ms$)(?:{bare_units})")
-        candidates = [column for column in found if column not in others]
+        found = [column for column in found if column not in others]
+        filled = [column for column in found if table[column].notna().any()]
+        driven = [column for column in filled if column not in _matching(table, _NOT_DRIVEN)]
+        candidates = driven or filled or found
     if not candidates:
         raise InputError(
             f"{path} has no speed column among {_listed(list(table))}: name it with {option('speed_column')}"
         )
-    candidates = [column for column in candidates if table[column].notna().any()] or candidates
     units = {column: _speed_unit(table, column) for column in candidates}
     given = _given_unit(options.speed_unit)
     known = {column: unit for column, unit in units.items() if unit and given in (None, unit)}
@@ -120,15 +130,27 @@ def time_columns(table: pd.DataFrame, path: Path, options: ReadOptions) -> list[
     return found
 
 
-def seconds_in_unit(table: pd.DataFrame, column: str) -> float | None:
-    """The length of a time column's unit, if its header gives one."""
+def seconds_in_unit(table: pd.DataFrame, column: str, step: float, path: Path) -> float | None:
+    """The length of a time column's unit, if its header gives one. `step` is its usual rise."""
+    factor = re.search(_SCALED_TIME, f"{column} ({table.attrs['units'].get(column, '')})")
+    # "Time (0.1 s)" may give the unit, or only the step.
+    if factor and not np.isclose(step, float(Fraction(factor[1].replace(",", "."))), rtol=0.2):
+        raise InputError(
+            f"{path}: the unit of '{column}' has a factor of {factor[1]}: "
+            "give the times in a plain unit, as time_s or time_ms"
+        )
     text = label(table, column)
     return next((seconds for pattern, seconds in _SECONDS_IN.items() if re.search(pattern, text)), None)
 
 
+def clock_part(table: pd.DataFrame, word: str) -> str | None:
+    """The column of hours, minutes or seconds, in a table that keeps them apart."""
+    return next(iter(_matching(table, rf"^((gps|utc|time) )?{word}s?$")), None)
+
+
 def find_grade(table: pd.DataFrame, path: Path) -> Floats:
     """Grade as rise over run: zero where the table has none."""
-    found = _matching(table, _GRADE)
+    found = [column for column in _matching(table, _GRADE) if column not in _matching(table, _NOT_GRADE)]
     values = numbers(table, found[0], path) if found else np.zeros(len(table))
     if not np.nan_to_num(values).any():
         return np.zeros(len(table))

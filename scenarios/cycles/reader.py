@@ -16,6 +16,8 @@ from .log import Log, ReadOptions, option
 def read_logs(path: Path, options: ReadOptions) -> list[Log]:
     """The log of each vehicle in a file, or of the one that the options name."""
     logs = read_xml(path) if path.suffix.lower() in (".gpx", ".xml") else _table_logs(path, options)
+    if not logs:
+        raise InputError(f"{path} has too little data: no vehicle has two speeds")
     if options.vehicle is None:
         return list(logs.values())
     if options.vehicle not in logs:
@@ -49,6 +51,9 @@ def _table_logs(path: Path, options: ReadOptions) -> dict[str, Log]:
     names = (
         table[named_by].convert_dtypes().astype(str).fillna("") if named_by else pd.Series("", table.index)
     )
+    # A lone vehicle's name may stand in some rows only, as merged cells leave it.
+    if len(given := set(names.unique()) - {""}) == 1:
+        names = pd.Series(given.pop(), table.index)
     spans = pd.Series(time_s).groupby(names.to_numpy()).agg(["min", "max"]).sort_values("min").to_numpy()
     # Names that follow one another in time are as likely to be trips, and read as one log.
     if options.vehicle is None and (spans[1:, 0] > spans[:-1, 1]).all():

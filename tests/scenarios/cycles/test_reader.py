@@ -223,3 +223,66 @@ def test_an_unusable_or_ambiguous_file_says_why(tmp_path, columns, cause):
 def test_real_files(real_data, name, distance_km, top_kmh):
     found = inspect_file(real_data / name, ReadOptions())
     assert (found["distance_km"], found["max_speed_kmh"]) == pytest.approx((distance_km, top_kmh), rel=0.005)
+
+
+@pytest.mark.parametrize(
+    "name", ["time_headway_s", "time_to_collision_s", "headway (sec)", "T (°C)", "Mass (t)"]
+)
+@pytest.mark.parametrize("rows_a_second", [1, 5])
+def test_a_column_that_goes_up_and_down_is_not_the_clock(tmp_path, name, rows_a_second):
+    wandering = np.random.default_rng(0).uniform(1, 50, rows_a_second * len(TIME_S))
+    drive = {"time_s": TIME_S.repeat(rows_a_second), "speed_kmh": SPEED_KMH.repeat(rows_a_second)}
+    assert_is_the_drive(saved(tmp_path, {name: wandering} | drive))
+
+
+@pytest.mark.parametrize(("name", "per_s"), [("time_ms", 10**3), ("time_us", 10**6), ("time_ns", 10**9)])
+@pytest.mark.parametrize("start", [7 * 10**8, 7 * 10**11])
+def test_a_count_since_a_logger_started_is_not_unix_time(tmp_path, name, per_s, start):
+    assert_is_the_drive(saved(tmp_path, {name: start + TIME_S.astype(int) * per_s, "speed_kmh": SPEED_KMH}))
+
+
+@pytest.mark.parametrize(
+    ("name", "times", "cause"),
+    [
+        ("timestamp", 7e8 + 1000 * TIME_S, "does not give its unit"),
+        ("Time (0.1 s)", 10 * TIME_S, "factor of 0.1"),
+        ("Time [1/10 s]", 10 * TIME_S, "factor of 1/10"),
+        ("Time [10 ms]", 100 * TIME_S, "factor of 10"),
+    ],
+)
+def test_a_count_in_an_unknown_unit_is_refused(tmp_path, name, times, cause):
+    with pytest.raises(InputError, match=cause):
+        load_cycle(saved(tmp_path, {name: times, "speed_kmh": SPEED_KMH}))
+
+
+def test_a_header_may_give_the_step(tmp_path):
+    assert_is_the_drive(saved(tmp_path, {"Time (1000 ms)": 1000 * TIME_S, "speed_kmh": SPEED_KMH}))
+
+
+@pytest.mark.parametrize("parts", [("minute", "second"), ("day", "hour", "minute", "second")])
+def test_a_clock_in_a_column_for_each_part(tmp_path, parts):
+    clock = {part: [getattr(each, part) for each in STAMPS] for part in parts}
+    assert_is_the_drive(saved(tmp_path, clock | {"speed_kmh": SPEED_KMH}))
+
+
+@pytest.mark.parametrize("name", ["Target speed (km/h)", "speed_setpoint_kmh", "speedlimit_kmh", "v_ref_kmh"])
+def test_a_speed_that_was_asked_for_counts_only_where_there_is_no_other(tmp_path, name):
+    assert_is_the_drive(saved(tmp_path, {"time_s": TIME_S, name: 1.1 * SPEED_KMH, "speed_kmh": SPEED_KMH}))
+    assert_is_the_drive(saved(tmp_path, {"time_s": TIME_S, name: SPEED_KMH}))
+
+
+@pytest.mark.parametrize("name", ["cross_slope_pct", "Temperatur (Grad °C)", "Kurs (Grad)"])
+def test_other_slopes_and_degrees_are_not_the_grade(tmp_path, name):
+    columns = {"time_s": TIME_S, "speed_kmh": SPEED_KMH, name: 20, "grade_pct": 1}
+    assert load_cycle(saved(tmp_path, columns)).grade == pytest.approx(0.01)
+
+
+def test_a_lone_vehicles_name_may_be_missing_from_some_rows(tmp_path):
+    names = np.where(TIME_S % 20, "a", "")
+    assert_is_the_drive(saved(tmp_path, {"time_s": TIME_S, "vehicle": names, "speed_kmh": SPEED_KMH}))
+
+
+def test_vehicles_without_speeds_are_refused(tmp_path):
+    columns = {"time_s": TIME_S.repeat(2), "vehicle": ["a", "b"] * len(TIME_S), "speed_kmh": np.nan}
+    with pytest.raises(InputError, match="no vehicle has two speeds"):
+        load_cycle(saved(tmp_path, columns))
