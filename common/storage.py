@@ -36,6 +36,8 @@ def output_folder(folder: Path, kind: str) -> Iterator[Path]:
         files, digests = _manifest(folder)
         outdated = {name for name in files.get(kind, []) if _is_ours(folder, kind, name)} - set(names)
         digests = {name: digest for name, digest in digests.items() if name not in files.get(kind, [])}
+        # Another kind of result may have had these names, before the user deleted its files.
+        files = {each: [name for name in listed if name not in names] for each, listed in files.items()}
         # Claimed first, so that an interrupt between two moves leaves files that a rerun may replace.
         _write_manifest(folder, files | {kind: sorted({*names, *outdated})}, digests)
         for name in names:
