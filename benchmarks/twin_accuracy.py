@@ -14,22 +14,29 @@ from wakeline.analysis.twin.rows import MEASURED, latest, sample_rows
 from wakeline.scenarios.loading import examples
 
 SEEDS = range(1, 6)
-# The interval between samples, whether they give positions, and the noise added to each speed in m/s.
+# The interval between samples, whether they give positions, the noise added to each speed in m/s,
+# and whether the speed is rounded to whole km/h.
 CASES = {
-    "1 Hz": (1, True, 0),
-    "10 Hz": (0.1, True, 0),
-    "1 Hz, no positions": (1, False, 0),
-    "10 Hz, noisy speed": (0.1, True, 0.05),
+    "1 Hz": (1, True, 0, False),
+    "10 Hz": (0.1, True, 0, False),
+    "1 Hz, no positions": (1, False, 0, False),
+    "1 Hz, noisy": (1, True, 0.05, False),
+    "10 Hz, noisy": (0.1, True, 0.05, False),
+    "1 Hz, whole km/h": (1, True, 0, True),
 }
 
 
-def errors_pct(name: str, seed: int, every_s: float, located: bool, noise_mps: float) -> tuple[float, float]:
+def errors_pct(
+    name: str, seed: int, every_s: float, located: bool, noise_mps: float, rounded: bool
+) -> tuple[float, float]:
     scenario = wakeline.load_scenario(name, {"seed": seed, "record_every_s": every_s})
     simulation = wakeline.simulate(scenario)
     samples = sample_rows(simulation.trace[list(MEASURED)])
     samples["located"] = located
     noise = np.random.default_rng(seed).normal(0, noise_mps, len(samples))
     samples["speed_mps"] += np.where(samples["speed_mps"] > 0.5, noise, 0)
+    if rounded:
+        samples["speed_mps"] = np.round(samples["speed_mps"] * 3.6) / 3.6
     last = latest(estimate(Fleet.of(scenario), samples[:0], samples), scenario.truck_count)
     twin_mj, run_mj = (
         last["energy_mj"][last["vehicle"].argsort()],

@@ -8,13 +8,14 @@ from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
+from numpy.lib.recfunctions import require_fields
 
 from ...common.arrays import Floats, Records
 from ...common.errors import InputError
 from ...common.schema import Schema
 from .estimate import SILENCE_S
 from .fleet import Fleet
-from .rows import joined, latest, new_rows, split
+from .rows import ROW, joined, latest, new_rows, split
 
 BLOCK_ROWS = 2000
 
@@ -171,7 +172,8 @@ def open_tail(last: Block | None, truck_count: int) -> Block:
     """What follows a block, with no rows of its own yet."""
     if last is None:
         return Block(-math.inf, math.inf, new_rows(0))
-    return Block(last.end_s, math.inf, latest(last.rows, truck_count))
+    # Version 0.1 stored another state of the speed filter, in as many bytes.
+    return Block(last.end_s, math.inf, latest(require_fields(last.rows, ROW), truck_count))
 
 
 def drive_name(text: str) -> str:

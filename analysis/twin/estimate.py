@@ -9,12 +9,10 @@ from ...scenarios.presets import PRESETS
 from ...surrogates.lookup import FEATURES, NO_WAKE, VEHICLES_FELT, add_vehicle, closeness_behind
 from .fleet import Fleet
 from .rows import joined
+from .speed import filter_speed, halfway_mps, start_speed
 
 # A truck that says nothing for longer shelters nobody, and the time is not costed.
 SILENCE_S = 10.0
-# Noise in a speed that is sampled more often than this would be costed as hard driving. So the speed is
-# filtered, just enough to leave this much noise in the acceleration, by the noise of the recent past.
-_UNFILTERED_STEP_S, _NOISE_LEFT_MPS2, _NOISE_MEMORY_S = 0.5, 0.02, 10.0
 # A vehicle that is not one of the trucks is taken for a car, which shelters least.
 _CAR_M, _CAR_M2 = PRESETS["car"].defaults["length_m"], PRESETS["car"].frontal_area_m2
 # Where a truck is drawn until it reports a gap.
@@ -40,25 +38,26 @@ def estimate(
     air = fleet.air.density_kg_m3, fleet.air.headwind_mps, fleet.air.crosswind_mps
     for kind in np.unique(kind_of_end):
         own = ends[kind_of_end == kind]
-        spent_j[own] = trace_energy_j(kinds[kind], *_as_trace(rows, previous, own), *air)[::2].reshape(-1, 2)
+        halves_j = trace_energy_j(kinds[kind], *_as_trace(rows, previous, own), *air)
+        spent_j[own] = (halves_j[::3] + halves_j[1::3]).reshape(-1, 2)
     _add_up(rows, first, previous, spent_j, silence_s)
     return rows[first:]
 
 
 @compiled
 def _as_trace(rows: Records, previous: Ints, ends: Ints) -> tuple[Floats, Floats, Floats, Floats]:
-    """Intervals laid end to end, each at its own drag and then at solo drag, for one call to cost them.
+    """Intervals laid end to end in halves, each at its own drag and then at solo drag, for one call to cost.
 
-    Every second interval of the trace only joins two of ours.
+    Every third interval of the trace only joins two of ours.
     """
-    speed_mps, grade, step_s, drag_ratio = np.ones((4, 4 * len(ends)))
+    speed_mps, grade, step_s, drag_ratio = np.ones((4, 6 * len(ends)))
     for place in range(len(speed_mps)):
-        end = ends[place // 4]
-        row = rows[end if place % 2 else previous[end]]
-        speed_mps[place], grade[place] = row.costed_mps, row.grade_pct / 100
-        step_s[place] = rows[end].time_s - rows[previous[end]].time_s
-        if place % 4 < 2:
-            drag_ratio[place] = row.drag_ratio
+        row, earlier, share = rows[ends[place // 6]], rows[previous[ends[place // 6]]], place % 3 / 2
+        speed_mps[place] = (earlier.costed_mps, halfway_mps(earlier, row), row.costed_mps)[place % 3]
+        grade[place] = (earlier.grade_pct + share * (row.grade_pct - earlier.grade_pct)) / 100
+        step_s[place] = (row.time_s - earlier.time_s) / 2
+        if place % 6 < 3:
+            drag_ratio[place] = earlier.drag_ratio + share * (row.drag_ratio - earlier.drag_ratio)
     return speed_mps, grade, step_s[:-1], drag_ratio
 
 
@@ -130,19 +129,6 @@ def _feel(rows: Records, index: int, last: Ints, shapes: Records, since_s: float
 
 
 @inlined
-def _filter_speed(row: Record, earlier: Record) -> None:
-    """Two first-order stages, which leave noise * gain**1.5 / (2 * step) in the acceleration."""
-    step_s, row.change_mps = row.time_s - earlier.time_s, row.speed_mps - earlier.speed_mps
-    # White noise has six times its variance in its second difference, where driving has next to none.
-    surprise = (row.change_mps - earlier.change_mps) ** 2 / 6 - earlier.noise_m2ps2
-    row.noise_m2ps2 = earlier.noise_m2ps2 + surprise * min(step_s / _NOISE_MEMORY_S, 1.0)
-    needed = ((2 * step_s * _NOISE_LEFT_MPS2) ** 2 / max(row.noise_m2ps2, 1e-12)) ** (1 / 3)
-    gain = min(max(needed, step_s / _UNFILTERED_STEP_S), 1.0)
-    row.eased_mps = earlier.eased_mps + gain * (row.speed_mps - earlier.eased_mps)
-    row.costed_mps = earlier.costed_mps + gain * (row.eased_mps - earlier.costed_mps)
-
-
-@inlined
 def _place_m(rows: Records, row: Record, previous: int, ahead: int, shapes: Records) -> float:
     """Where to draw a truck that gives no position: by its gap if it has one, or else by its speed."""
     if ahead >= 0 and not np.isnan(row.gap_m):
@@ -170,14 +156,10 @@ def _relate(rows: Records, first: int, shapes: Records, silence_s: float) -> tup
             heard += 1
         since_s = row.time_s - silence_s
         _feel(rows, index, last, shapes, since_s, features)
-        row.eased_mps, row.costed_mps, row.change_mps, row.noise_m2ps2 = (
-            row.speed_mps,
-            row.speed_mps,
-            0.0,
-            0.0,
-        )
         if previous[index] >= 0:
-            _filter_speed(row, rows[previous[index]])
+            filter_speed(row, rows[previous[index]])
+        else:
+            start_speed(row)
         if not row.located:
             ahead = _heard(rows, last, row.vehicle, -1, since_s)
             row.position_m = _place_m(rows, row, previous[index], ahead, shapes)

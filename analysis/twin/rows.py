@@ -14,7 +14,8 @@ ROW = np.dtype(
         *((name, "f8") for name in ("time_s", "position_m", "speed_mps", "gap_m", "grade_pct")),
         *((name, "f8") for name in ("energy_mj", "solo_energy_mj", "drafting_mj")),
         # The state of the filter on measured speed.
-        *((name, "f8") for name in ("eased_mps", "costed_mps", "change_mps", "noise_m2ps2")),
+        *((name, "f8") for name in ("eased_mps", "costed_mps")),
+        *((name, "f4") for name in ("step_s", "accel_mps2", "bend_mps", "noise_m2ps2")),
         *((name, "f4") for name in ("drag_ratio", "drag_coefficient", "lift_coefficient", "power_kw")),
         ("length_m", "f4"),
         ("vehicle", "i4"),

@@ -56,13 +56,44 @@ def test_a_silence_is_not_costed_and_a_silent_truck_stops_pushing():
     assert leader["drag_ratio"][1] < leader["drag_ratio"][2] == 1
 
 
-def test_noise_in_the_speed_is_not_costed_as_driving():
-    fleet, clean = Fleet.of(scenario()), np.array(cruising(np.arange(3000) / 10), float)
+@pytest.mark.parametrize("rate_hz", [1, 2, 10])
+def test_noise_in_the_speed_is_not_costed_as_driving(rate_hz):
+    fleet, clean = Fleet.of(scenario()), np.array(cruising(np.arange(900 * rate_hz) / rate_hz), float)
     noisy = clean.copy()
     noisy[:, 2] += np.random.default_rng(1).normal(0, 0.05, len(noisy))
     clean_mj, noisy_mj = (estimated(fleet, each)["energy_mj"][-3:] for each in (clean, noisy))
     assert noisy_mj == pytest.approx(clean_mj, rel=0.01)
-    assert trace_energy_j(fleet.trucks[0], noisy[::3, 2], step_s=0.1).sum() > 2e6 * clean_mj[0]
+    assert trace_energy_j(fleet.trucks[0], noisy[::3, 2], step_s=1 / rate_hz).sum() > 1.03e6 * clean_mj[0]
+
+
+@pytest.mark.parametrize("per_mps", [3.6, 1 / 0.44704])
+@pytest.mark.parametrize("every_s", [0.1, 1])
+def test_the_steps_of_a_rounded_speed_are_not_costed_as_driving(per_mps, every_s):
+    loaded = scenario(cycle={"generate": "highway", "duration_s": 900}, record_every_s=every_s)
+    simulation = wakeline.simulate(loaded)
+    samples = simulation.trace[list(MEASURED)].assign(
+        speed_mps=lambda each: (each.speed_mps * per_mps).round() / per_mps
+    )
+    twin_mj = latest(estimated(Fleet.of(loaded), samples), 3)["energy_mj"].sum()
+    assert twin_mj == pytest.approx(simulation.vehicles.energy_mj.sum(), rel=0.025)
+
+
+def test_braking_between_two_samples_is_costed():
+    """Each burst of lost messages makes a follower fall back, and brake for about a second."""
+    loaded = wakeline.load_scenario("v2v-outage", {"seed": 5})
+    simulation = wakeline.simulate(loaded)
+    last = np.sort(latest(estimated(Fleet.of(loaded), simulation.trace[list(MEASURED)]), 3), order="vehicle")
+    assert last["energy_mj"] == pytest.approx(simulation.vehicles.energy_mj, rel=0.01)
+
+
+def test_uneven_samples_of_a_steady_acceleration_cost_as_even_ones():
+    def energy_mj(times_s):
+        return estimated(LORRIES, [(each, 0, 10.1 + each / 7, None, 0, None) for each in times_s])[
+            "energy_mj"
+        ][-1]
+
+    uneven_s = np.cumsum([0, *[0.001, 4.999, 0.1, 0.9] * 10])
+    assert energy_mj(uneven_s) == pytest.approx(energy_mj(np.arange(61)), rel=2e-3)
 
 
 def test_with_drafting_off_nothing_is_saved():
