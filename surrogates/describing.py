@@ -19,8 +19,8 @@ def describe(data: DragData, rows: Rows, predicted: Floats, test: Rows, basis: s
     sizes = np.array([len(platoon.drag_ratio) for platoon in data.platoons])
     mesh_study = _read_mesh_study(data.path.with_name(MESH_STUDY_FILE))
     uncertainties = {"surrogate": _relative_error_of_reduction(predicted, test.drag_ratio)}
-    if mesh_study:
-        uncertainties["mesh"] = _mesh_uncertainty(mesh_study)
+    if (mesh_uncertainty := _mesh_uncertainty(mesh_study)) is not None:
+        uncertainties["mesh"] = mesh_uncertainty
     fewest, most = sizes[sizes > 1].min(), sizes.max()
     how_many = fewest if fewest == most else f"{fewest} to {most}"
     limits = [
@@ -77,6 +77,8 @@ def _read_mesh_study(path: Path) -> list[dict[str, Any]]:
     columns = ("cell_m", "cells", "position", "cd", "drag_ratio")
     if not {*columns, "platoon", "campaign_mesh", "converged"} <= set(table.columns):
         raise InputError(f"{path} is not a mesh study from `wakeline drag cfd`: move it away from the data")
+    if table.empty:  # A campaign runs its mesh study last, and may have been stopped before it.
+        return []
     values: dict[str, Any] = {column: numbers(table, column, path).tolist() for column in columns}
     values["platoon"] = table["platoon"].tolist()
     for flag in ("campaign_mesh", "converged"):
@@ -84,10 +86,13 @@ def _read_mesh_study(path: Path) -> list[dict[str, Any]]:
     return [dict(zip(values, row, strict=True)) for row in zip(*values.values(), strict=True)]
 
 
-def _mesh_uncertainty(study: list[dict[str, Any]]) -> float:
-    """How far the drag reductions move from the campaign's mesh to the finest other one."""
+def _mesh_uncertainty(study: list[dict[str, Any]]) -> float | None:
+    """How far the drag reductions move from the campaign's mesh to the finest other one that has any."""
+    study = [row for row in study if row["converged"] and row["platoon"] != "solo"]
     used = {(row["platoon"], row["position"]): row["drag_ratio"] for row in study if row["campaign_mesh"]}
     others = [row for row in study if not row["campaign_mesh"] and (row["platoon"], row["position"]) in used]
+    if not others:
+        return None
     finest = [row for row in others if row["cell_m"] == min(each["cell_m"] for each in others)]
     ratios = np.array([used[row["platoon"], row["position"]] for row in finest])
     return _relative_error_of_reduction(ratios, np.array([row["drag_ratio"] for row in finest]))

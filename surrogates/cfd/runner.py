@@ -35,13 +35,12 @@ class CampaignRun:
 
     def __post_init__(self) -> None:
         check_output(self.folder, KIND, DATA_FILE, MESH_STUDY_FILE, RECORD_FILE)
-        self._included, taken = self._read_included()
+        self._included, self._taken = self._read_included()
         record = self.folder / RECORD_FILE
         # Chosen from results that were at hand then, so they are remembered and not worked out again.
         chosen = read_json(record, 1)["adaptive_gaps_lengths"] if record.exists() else []
         self._adaptive: list[tuple[float, ...]] = [tuple(gaps) for gaps in chosen]
-        planned = self.campaign.planned_cases().items()
-        self._planned = {case: held_out for case, held_out in planned if case.gaps_lengths not in taken}
+        self._planned = self.campaign.planned_cases()
         for case in self.cases():
             if result := stored_result(self.case_folder(case)):
                 self.results[case] = result
@@ -112,7 +111,9 @@ class CampaignRun:
         return table.assign(drag_ratio=(table["cd"] / table["solo_cd"]).round(5))[_MESH_COLUMNS]
 
     def _data_cases(self) -> dict[Case, bool]:
-        return self._planned | {self.campaign.case(gaps): False for gaps in self._adaptive}
+        adaptive = {self.campaign.case(gaps): False for gaps in self._adaptive}
+        cases = (self._planned | adaptive).items()
+        return {case: held_out for case, held_out in cases if case.gaps_lengths not in self._taken}
 
     def _solve_open_cases(
         self, foam: OpenFoam, jobs: int, keep_fields: bool, show: Callable[[], None]
@@ -177,8 +178,10 @@ class CampaignRun:
         path = self.campaign.include
         if path is None:
             return pd.DataFrame(), set()
-        platoons = read_drag_data(path, self.campaign.body.build().length_m).platoons
-        table = read_vehicle_rows(path)
+        length_m = self.campaign.body.build().length_m
+        platoons, table = read_drag_data(path, length_m).platoons, read_vehicle_rows(path)
+        if "length_m" in table and (np.abs(numbers(table, "length_m", path) - length_m) > 0.01).any():
+            raise InputError(f"{path} cannot be included: its length_m is not this body's {length_m:g} m")
         if not {"cd", "gap_ahead_m"} <= set(table.columns):
             raise InputError(f"{path} needs the columns cd and gap_ahead_m to be included in a campaign")
         table["vehicles"] = table.groupby("case")["case"].transform("size")

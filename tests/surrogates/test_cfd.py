@@ -11,7 +11,8 @@ from wakeline.surrogates.cfd.bodies import BODIES
 from wakeline.surrogates.cfd.campaign import Campaign, load_campaign
 from wakeline.surrogates.cfd.openfoam import CaseFailedError, OpenFoam
 from wakeline.surrogates.cfd.runner import CampaignRun
-from wakeline.surrogates.dataset import read_drag_data
+from wakeline.surrogates.dataset import Rows, read_drag_data
+from wakeline.surrogates.describing import describe
 
 PAIR = Campaign(body="box-lorry").case((1.0,))
 
@@ -134,6 +135,33 @@ def test_included_cases_are_not_run_again(tmp_path, solved):
     run = ran(tmp_path / "second", cases=[[1], [2]], include=tmp_path / "first" / "data.csv")
     assert solved == [(), (0.5,), (1,), (2,)]
     assert run.data()["case"].nunique() == 4
+
+
+def test_another_bodys_cases_cannot_be_included(tmp_path, solved):
+    ran(tmp_path / "first", cases=[[1]])
+    with pytest.raises(InputError, match=r"not this body's 16\.5 m"):
+        CampaignRun(
+            Campaign(body="tractor-trailer", include=tmp_path / "first" / "data.csv"), tmp_path / "next"
+        )
+
+
+@pytest.mark.parametrize(("rows_done", "expected"), [(0, None), (4, None), (6, 0.25), (7, 0.25), (9, 0.5)])
+def test_an_unfinished_mesh_study_states_only_the_error_that_it_measured(
+    tmp_path, solved, rows_done, expected
+):
+    ran(tmp_path, cases=[[1]])
+    meshes = {1.0: 0.7, 2.0: 0.6, 0.5: 0.4}
+    rows = [
+        (platoon, cell_m, cell_m == 1, 9, position, 1, each, True)
+        for cell_m, ratio in meshes.items()
+        for platoon, position, each in (("solo", 0, 1), ("gaps 1", 0, 1), ("gaps 1", 1, ratio))
+    ]
+    columns = ["platoon", "cell_m", "campaign_mesh", "cells", "position", "cd", "drag_ratio", "converged"]
+    pd.DataFrame(rows[:rows_done], columns=columns).to_csv(tmp_path / "mesh_study.csv", index=False)
+    data = read_drag_data(tmp_path / "data.csv")
+    measured = Rows.of(data.platoons)
+    described = describe(data, measured, measured.drag_ratio, measured, None)
+    assert described["reduction_uncertainty_from"].get("mesh") == pytest.approx(expected)
 
 
 def test_a_mesh_study_divides_by_each_meshs_own_solo_case(tmp_path, solved):
