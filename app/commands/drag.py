@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from ..common.errors import InputError
+from .options import model_or_folder
 from .terminal import console, progress_bars
 
 app = typer.Typer(help="Predict drag in a platoon, and make drag models.", no_args_is_help=True)
@@ -31,7 +32,7 @@ def predict(
         raise InputError(f"--gaps-m needs numbers between commas, such as 6,12.5, not '{gaps_m}'") from None
     from ..surrogates.prediction import predict_platoon
 
-    prediction = predict_platoon(gaps, model)
+    prediction = predict_platoon(gaps, model_or_folder(model))
     if as_json:
         print(json.dumps(asdict(prediction)))
         return
@@ -95,7 +96,7 @@ def card(
     from ..common.storage import output_folder
 
     with output_folder(out, "drag model card") as scratch:
-        description = write_card(model, scratch / CARD_FILE)
+        description = write_card(model_or_folder(model), scratch / CARD_FILE)
     _print_scores(description["held_out"])
     console.print(f"Model card: {out / CARD_FILE}")
 

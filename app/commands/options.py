@@ -22,6 +22,13 @@ OutOption: TypeAlias = Annotated[
 ]
 
 
+def model_or_folder(text: str) -> str | Path:
+    """As in a scenario, the user's own model comes before a bundled one of the same name."""
+    from ..common.schema import is_model_folder
+
+    return Path(text) if is_model_folder(Path(text)) else text
+
+
 def default_out(scenario: str, suffix: str = "") -> Path:
     """A new folder in results/, named after the scenario."""
     return unused_folder(re.sub(r"\W+", "-", Path(scenario).stem) + suffix)

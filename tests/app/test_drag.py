@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pandas as pd
 import pytest
@@ -27,6 +28,15 @@ def test_predict_refuses_bad_gaps(cli, gaps):
     done = cli("drag", "predict", "--gaps-m", gaps)
     assert done.returncode == 2
     assert "gaps" in done.stderr
+
+
+def test_a_users_model_comes_before_a_bundled_one_of_its_name(cli, tmp_path, monkeypatch):
+    def answer(*model):
+        return json.loads(cli("drag", "predict", "--gaps-m", "6", "--json", *model).stdout)["drag_ratio"]
+
+    shutil.copytree(DATA / "box-lorry" / "model", tmp_path / "tractor-trailer")
+    monkeypatch.chdir(tmp_path)
+    assert answer("--model", "tractor-trailer") == answer() != answer("--model", "hussein-rakha")
 
 
 def test_a_trained_folder_can_be_named_as_a_model(cli, tmp_path):
