@@ -20,6 +20,8 @@ from typing import Any, TypeVar, cast
 import numba
 import numba.core.event
 import platformdirs
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -29,16 +31,15 @@ _RELATIVE_IMPORT = re.compile(r"^from (\.[\w.]*) import (\w*)", re.MULTILINE)
 
 def compiled(function: Function) -> Function:
     """Compile a function for calls from Python. It releases the GIL, so threads can share work."""
-    folder = _cache_folder(function.__module__)
-    # numba picks a function's cache folder from this setting at the moment of decoration.
-    users_setting, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-    try:
-        decorate = numba.njit(
-            cache=folder is not None, nogil=True, error_model="numpy", no_cfunc_wrapper=True
-        )
-        return cast(Function, decorate(function))
-    finally:
-        numba.config.CACHE_DIR = users_setting
+    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    if folder := _cache_folder(function.__module__):
+        # A cache takes its folder from this setting at the moment that it is made.
+        users_setting, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        try:
+            dispatcher._cache = _QuickCache(function)
+        finally:
+            numba.config.CACHE_DIR = users_setting
+    return cast(Function, dispatcher)
 
 
 def inlined(function: Function) -> Function:
@@ -53,6 +54,15 @@ def inlined(function: Function) -> Function:
 def pasted(function: Function) -> Function:
     """Like `inlined`, for a function whose result holds a record, which numba cannot return."""
     return cast(Function, register_jitable(inline="always", no_cfunc_wrapper=True)(function))
+
+
+class _QuickCache(FunctionCache):  # type: ignore[misc]
+    """numba's own first imports all that a compilation could need, which is a quarter of a short run."""
+
+    def load_overload(self, signature: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, target_context)
 
 
 class _Announcer(numba.core.event.Listener):  # type: ignore[misc]
