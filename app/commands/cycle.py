@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from .options import model_or_folder
 from .terminal import console, progress_bars
 
 app = typer.Typer(help="Turn speed logs into driving cycles.", no_args_is_help=True)
@@ -109,6 +110,7 @@ def build(
     summary = save_build(built, out)
     console.print(f"{headline(summary)} {shortfall(summary)}".strip())
     console.print(f"Cycle: {out / 'cycle.csv'}\nReport: {out / 'report.html'}")
+    console.print(f"To drive it, write in a scenario: cycle: {{generate: {out}}}")
 
 
 @app.command()
@@ -126,7 +128,7 @@ def generate(
     from ..scenarios.cycles.model import load_model
     from ..scenarios.cycles.writing import save_cycle
 
-    cycle = load_model(model).generate(duration, seed, towards=towards)
+    cycle = load_model(model_or_folder(model)).generate(duration, seed, towards=towards)
     save_cycle(cycle, out, layout)
     console.print(f"{out}: {cycle.duration_s:,} s, {cycle.position_m[-1] / 1000:,.1f} km. {cycle.origin}")
 
