@@ -24,6 +24,7 @@ _SHORT_FORMS = {
     "controller": "type",
     "drag": "model",
 }
+_LOG_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet", ".gpx", ".vdri")
 _ALWAYS_PATHS = ("file", "folder")
 _NAMES_OR_PATHS = ("generate", "model", "drag", "controller", "type")
 _ABSENT = {"controller": {"type": "cacc"}, "vehicle": {"preset": "car"}}
@@ -47,7 +48,13 @@ def load_scenario(source: ScenarioSource, changes: Mapping[str, Any] | None = No
         content, label = dict(source), "scenario"
     else:
         path = find_yaml(source, examples(), "example")
+        if path.suffix.lower() in _LOG_SUFFIXES:
+            raise InputError(
+                f"{source}: is not a scenario: to drive it, write one with cycle: {{file: {source}}}"
+            )
         content, label, folder = read_yaml(path), str(source), path.parent
+        if "scenario" in content:
+            raise InputError(f"{source}: has the key 'scenario', so it is a study: give it to wakeline sweep")
         if "name" not in map(str.lower, map(str, content)):
             content["name"] = path.stem[:200]
     for key, value in (changes or {}).items():

@@ -204,6 +204,8 @@ def load_study(source: StudySource, overrides: Mapping[str, Any] | None = None) 
     else:
         path = find_yaml(source, examples(), "study")
         content, label, folder = read_yaml(path), str(source), path.parent.resolve()
+        if "platoons" in content and "scenario" not in content:
+            raise InputError(f"{source}: is a scenario, not a study: write a study with scenario: {source}")
         if "name" not in map(str.lower, map(str, content)):
             content["name"] = path.stem[:200]
     _check_value_count(content, label)

@@ -105,6 +105,20 @@ def test_bad_input_names_the_file_the_key_and_the_cause(tmp_path, old, new, mess
     assert len(str(refused.value).splitlines()) == 1
 
 
+@pytest.mark.parametrize(
+    ("call", "name", "text", "advice"),
+    [
+        ("run", "log.CSV", "time_s,speed_kmh", "cycle: {file: "),
+        ("run", "study.yaml", "scenario: fuzhou-platoon", "wakeline sweep"),
+        ("sweep", "fleet.yaml", CLEAN, "a study with scenario: "),
+    ],
+)
+def test_a_file_of_another_kind_is_told_where_it_goes(tmp_path, call, name, text, advice):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(wakeline.InputError, match=advice):
+        getattr(wakeline, call)(tmp_path / name)
+
+
 def test_aliases_cannot_blow_a_small_file_up(tmp_path):
     platoon = "&p {vehicles: [" + "box-lorry, " * 5000 + "]}"
     with pytest.raises(wakeline.InputError, match="past the limit"):
