@@ -32,7 +32,8 @@ _UNIT = re.compile(
     r"[\[(].*[\])]|.{1,4}/.{1,4}|[%°].?|[mk]?[smgnw]|secs?|seconds|min|h|deg|rpm|[km]ph|kmh|mps|hh:mm:ss",
     re.IGNORECASE,
 )
-_PLAIN_NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
+# Not \d, which also matches digits that Arrow cannot read.
+_PLAIN_NUMBER = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?"
 
 
 def read_table(path: Path) -> pd.DataFrame:

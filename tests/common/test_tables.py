@@ -100,6 +100,11 @@ def test_text_is_kept_and_named_by_its_line_when_a_number_is_needed(tmp_path):
     np.testing.assert_array_equal(numbers(table.iloc[:2], "gap", tmp_path), [1.5, np.nan])
 
 
+def test_full_width_digits_are_named_by_their_line(tmp_path):
+    with pytest.raises(InputError, match="line 3: '\uff12' in 'b'"):
+        numbers(table_of(tmp_path, "a,b\n1,1\n2,\uff12\n"), "b", tmp_path)
+
+
 def test_parquet_keeps_a_named_index_as_a_column(tmp_path):
     pd.DataFrame({"a": [5, 6], "b": [1.5, 2.5]}).set_index("a").to_parquet(tmp_path / "table.parquet")
     assert read_table(tmp_path / "table.parquet").to_dict("list") == {"a": [5, 6], "b": [1.5, 2.5]}
