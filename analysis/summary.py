@@ -52,10 +52,15 @@ def summarise(simulation: Simulation, savings: Savings, under_acc: Savings) -> d
         "vehicles": vehicles,
         "events": [dataclasses.asdict(event) for event in simulation.events],
         "models": models_used(simulation.setup),
-        "versions": {"python": platform.python_version()}
-        | {package: version(package) for package in ("wakeline", "numpy", "numba", "simpy")},
+        "versions": versions(),
     }
     return summary | {"caveats": caveats(summary, simulation)}
+
+
+def versions() -> dict[str, str]:
+    """Of the software that decides a run's figures."""
+    packages = "wakeline", "numpy", "numba", "simpy"
+    return {"python": platform.python_version()} | {package: version(package) for package in packages}
 
 
 def consumption(energy_j: float, electric: bool) -> dict[str, float | None]:

@@ -1,14 +1,13 @@
 """A study's summary.json, and its findings in words."""
 
-import platform
 from collections.abc import Iterator, Mapping
-from importlib.metadata import version
 from typing import Any
 
 import pandas as pd
 
 from ..caveats import about_the_setup, models_used
 from ..savings import SLOWER_TRAVEL_PCT
+from ..summary import versions
 from ..wording import number
 from .estimates import Grid
 from .findings import MOST_LINES, best_settings, curves
@@ -52,8 +51,7 @@ def summarise(plan: Plan, settings: pd.DataFrame, grid: Grid) -> dict[str, Any]:
         "study": study.model_dump(mode="json", exclude_defaults=True, fallback=str),
         "scenario": plan.base.model_dump(mode="json", exclude_none=True),
         "inputs": plan.fingerprints(),
-        "versions": {"python": platform.python_version()}
-        | {package: version(package) for package in ("wakeline", "numpy", "numba", "simpy")},
+        "versions": versions(),
     }
     best = [each["best"]["setting"] for each in summary["best"][:MOST_LINES] if each["best"]]
     worked = grid.runs[grid.runs["error"].isna()].drop_duplicates("setting").set_index("setting")["seed"]
