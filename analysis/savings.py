@@ -1,6 +1,6 @@
 """A saving against driving alone, and its split into drafting and smoothing."""
 
-from collections.abc import Hashable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,8 +10,8 @@ from ..common.progress import Progress, silent
 from ..scenarios.controllers import Acc
 from ..scenarios.energy import trace_energy_j
 from ..sim import accounting
-from ..sim.baseline import solo_totals
-from ..sim.setup import prepare
+from ..sim.baseline import KnownSolos, solo_totals
+from ..sim.setup import Setup, prepare
 from ..sim.simulation import Simulation, run_setup
 
 # A longer trip than this is given its own share of the saving.
@@ -59,10 +59,18 @@ class Savings:
 
 
 def savings_of(
-    simulation: Simulation, progress: Progress = silent, known: dict[Hashable, Records] | None = None
+    simulation: Simulation, progress: Progress = silent, known: KnownSolos | None = None
 ) -> Savings:
-    """Drive the solo baselines, and set the platoon against them. `known` is as in `solo_totals`."""
-    return savings_between(simulation.totals, solo_totals(simulation, progress, known))
+    """Drive the solo baselines, and set the platoon against them."""
+    return savings_of_each([(simulation, {} if known is None else known)], progress)[0]
+
+
+def savings_of_each(
+    runs: Sequence[tuple[Simulation, KnownSolos]], progress: Progress = silent
+) -> list[Savings]:
+    """Quicker than one by one, since the baselines are driven side by side."""
+    solos = solo_totals(runs, progress)
+    return [savings_between(run.totals, each) for (run, _), each in zip(runs, solos, strict=True)]
 
 
 def savings_between(totals: Records, solos: Records) -> Savings:
@@ -80,18 +88,21 @@ def savings_between(totals: Records, solos: Records) -> Savings:
 
 
 def acc_savings(
-    simulation: Simulation, progress: Progress = silent, known: dict[Hashable, Records] | None = None
+    simulation: Simulation, progress: Progress = silent, known: KnownSolos | None = None
 ) -> Savings:
+    return savings_of(run_setup(under_acc(simulation.setup), progress), progress, known)
+
+
+def under_acc(setup: Setup) -> Setup:
     """The same platoons on the same cycle, under an ACC with a time gap that is string stable."""
-    setup, scenario = simulation.setup, simulation.setup.scenario
+    scenario = setup.scenario
     platoons = []
     for platoon in scenario.platoons:
         time_gap_s = max(Acc().time_gap_s, 2.4 * max(truck.lag_s for truck in platoon.vehicles))
         platoons.append(platoon.model_copy(update={"controller": Acc(time_gap_s=time_gap_s)}))
     drag = scenario.drag.model_copy(update={"exact": False})
     changes = {"platoons": tuple(platoons), "safety_filter": True, "record_every_s": None, "drag": drag}
-    under_acc = run_setup(prepare(scenario.model_copy(update=changes), setup.seed, setup.cycle), progress)
-    return savings_of(under_acc, progress, known)
+    return prepare(scenario.model_copy(update=changes), setup.seed, setup.cycle)
 
 
 def saving_against_pct(savings: Savings, rival: Savings) -> float | None:

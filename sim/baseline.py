@@ -1,7 +1,8 @@
 """The solo baseline: each truck again, alone, over the same stretch of the same road."""
 
 import dataclasses
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator, Sequence
+from typing import TypeAlias
 
 import numpy as np
 
@@ -9,27 +10,52 @@ from ..common.arrays import Records
 from ..common.progress import Progress, silent
 from ..scenarios.events import Signal, SpeedLimit
 from .processes.incidents import MET_ALONE
-from .records import assign, copied
-from .setup import Departure
-from .simulation import Simulation, run_setup
+from .records import as_bytes, assign, copied
+from .setup import Departure, Setup
+from .simulation import WORLDS_TOGETHER, Simulation, run_setups
+
+# The totals of solo trips that have been driven. Runs that share their seed, cycle and surroundings, and
+# differ in their platoons alone, may share one.
+KnownSolos: TypeAlias = dict[Hashable, Records]
 
 
-def solo_totals(
-    simulation: Simulation, progress: Progress = silent, known: dict[Hashable, Records] | None = None
-) -> Records:
-    """Each truck's totals when it drives the cycle by itself, from the same place at the same time.
+def solo_totals(runs: Sequence[tuple[Simulation, KnownSolos]], progress: Progress = silent) -> list[Records]:
+    """For each run, each truck's totals when it drives the cycle by itself, from the same place at the same time.
 
-    Trucks that must give the same result are driven once. Runs that share their seed, cycle and
-    surroundings, and differ in their platoons alone, may share a `known` dictionary to the same end.
+    Trucks that must give the same result are driven once.
     """
-    setup, known = simulation.setup, {} if known is None else known
+    keys: list[list[Hashable]] = [[] for _ in runs]
+    missing: dict[Hashable, tuple[KnownSolos, Hashable, Setup]] = {}
+    for (simulation, known), own_keys in zip(runs, keys, strict=True):
+        for key, setup in _solo_trips(simulation):
+            own_keys.append(key)
+            if key not in known:
+                missing.setdefault((id(known), key), (known, key, setup))
+    trips, done = list(missing.values()), 0
+    # A trip in traffic gains nothing from company, and is long enough to report on by itself.
+    together = 1 if any(setup.scenario.traffic for *_, setup in trips) else WORLDS_TOGETHER
+    while some := trips[done : done + together]:
+        if done:
+            progress("Driving each truck alone", done, len(trips))
+        for (known, key, _), solo in zip(some, run_setups([setup for *_, setup in some]), strict=True):
+            known[key] = solo.totals
+        done += len(some)
+    return [
+        np.concatenate([as_bytes(known[key]) for key in own_keys]).view(simulation.totals.dtype)
+        for (simulation, known), own_keys in zip(runs, keys, strict=True)
+    ]
+
+
+def _solo_trips(simulation: Simulation) -> Iterator[tuple[Hashable, Setup]]:
+    """Each truck's trip alone, with a key that is equal for trips that must give the same result."""
+    setup = simulation.setup
     scenario = setup.scenario.model_copy(update={"record_every_s": None})
     eventful = bool(scenario.traffic) or any(
         isinstance(event, MET_ALONE | Signal | SpeedLimit) for event in scenario.events
     )
     place_matters = eventful or bool(np.ptp(setup.cycle.grade))
     starts = [(each.trucks, place) for each in setup.departures for place in range(len(each.trucks))]
-    solos = np.empty_like(simulation.totals)
+    trips: dict[Hashable, Setup] = {}
     for slot, (vehicle, (trucks, place)) in enumerate(zip(scenario.trucks, starts, strict=True)):
         start, end, depart_step = trucks[place], simulation.totals[slot], simulation.depart_steps[slot]
         exit_m = float(end["position_m"]) if end["position_m"] >= end["exit_m"] else np.inf
@@ -39,19 +65,13 @@ def solo_totals(
             start["origin_m"] if place_matters else None,
             (start["number"], start["platoon"], place, depart_step, spared) if eventful else None,
         )
-        if key not in known:
-            departure = Departure(
-                depart_step * scenario.step_s, assign(copied(trucks[place : place + 1]), exit_m=exit_m)
-            )
+        if key not in trips:
+            truck = assign(copied(trucks[place : place + 1]), exit_m=exit_m)
             if not place_matters:
                 # From 0, so that rounding does not depend on which truck came first.
-                assign(departure.trucks, position_m=0, origin_m=0, exit_m=exit_m - start["origin_m"])
-            known[key] = run_setup(
-                dataclasses.replace(
-                    setup, scenario=scenario, departures=(departure,), alone=True, spared=spared
-                )
-            ).totals
-            if slot > 0:
-                progress("Driving each truck alone", slot + 1, len(solos))
-        solos[slot] = known[key][0]
-    return solos
+                assign(truck, position_m=0, origin_m=0, exit_m=exit_m - start["origin_m"])
+            departures = (Departure(depart_step * scenario.step_s, truck),)
+            trips[key] = dataclasses.replace(
+                setup, scenario=scenario, departures=departures, alone=True, spared=spared
+            )
+        yield key, trips[key]

@@ -1,7 +1,8 @@
 """A scenario, run to its end."""
 
 import functools
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 
 # Between two reports of progress, and two chances to interrupt.
 _VEHICLE_STEPS_PER_CALL = 10_000_000
+# Small worlds step twice as fast side by side in one engine, and to the same bits.
+WORLDS_TOGETHER, _SMALL_WORLD_TRUCKS = 24, 12
 
 
 class Simulation:
@@ -81,6 +84,36 @@ def run_setup(setup: Setup, progress: Progress = silent) -> Simulation:
         engine.advance(1 if set_drag else steps)
         if not world.state["done"]:
             progress("Driving", min(world.state["step"] * setup.scenario.step_s, end_s), end_s)
+    return _concluded(world)
+
+
+def run_setups(setups: Sequence[Setup]) -> list[Simulation]:
+    """What `run_setup` gives for each. Hand over about WORLDS_TOGETHER at a time."""
+    groups: defaultdict[Hashable, list[Setup]] = defaultdict(list)
+    for setup in setups:
+        groups[_company(setup)].append(setup)
+    done = {}
+    for group in groups.values():
+        if len(group) == 1:
+            done[group[0]] = run_setup(group[0])
+            continue
+        engine = Engine(group)
+        while not engine.done:
+            engine.advance(_VEHICLE_STEPS_PER_CALL // engine.batch.vehicles.size)
+        done |= {world.setup: _concluded(world) for world in engine.worlds}
+    return [done[setup] for setup in setups]
+
+
+def _company(setup: Setup) -> Hashable:
+    """Equal for setups that can share an engine, and gain by it."""
+    scenario = setup.scenario
+    in_python = any(each.control and each.control.new_pilot for each in setup.departures)
+    if in_python or scenario.drag.exact or scenario.traffic or setup.truck_count > _SMALL_WORLD_TRUCKS:
+        return setup
+    return scenario.step_s, scenario.air, scenario.radar, setup.truck_count, *setup.tables.values()
+
+
+def _concluded(world: World) -> Simulation:
     simulation = Simulation(world)
     # SimPy's processes keep the world alive until the next garbage collection, but need not keep its trace.
     del world.batch

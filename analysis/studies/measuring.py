@@ -2,13 +2,12 @@
 
 import functools
 import time
-from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from ...common.arrays import Floats, Records
+from ...common.arrays import Floats
 from ...common.errors import InputError
 from ...scenarios.controllers import Classical, Learned, Shipped
 from ...scenarios.cycles.cycle import Cycle
@@ -16,17 +15,14 @@ from ...scenarios.driving import CycleSource
 from ...scenarios.events import Signal, SpeedLimit
 from ...scenarios.schema import Scenario
 from ...sim import accounting
-from ...sim.engine import Engine
+from ...sim.baseline import KnownSolos
 from ...sim.processes.incidents import MET_ALONE
 from ...sim.setup import Setup, drag_model_of, prepare
-from ...sim.simulation import Simulation, run_setup
-from ..savings import Savings, acc_savings, saving_against_pct, savings_of, slower_travel_pct
+from ...sim.simulation import WORLDS_TOGETHER, Simulation, run_setups
+from ..savings import Savings, saving_against_pct, savings_of_each, slower_travel_pct, under_acc
 from . import inputs
 from .figures import FIGURES
 
-# Small worlds step twice as fast side by side in one engine, and to the same bits.
-_WORLDS_TOGETHER, _SMALL_WORLD_TRUCKS = 24, 12
-_STEPS_PER_CALL = 100_000
 _NOT_CLOSING_HZ = 1e-4
 
 
@@ -49,11 +45,11 @@ class Measured:
     seconds: float
 
 
-@dataclass
+@dataclass(eq=False)
 class _Baselines:
     """What runs with the same seed and surroundings share."""
 
-    solos: dict[Hashable, Records] = field(default_factory=dict)
+    solos: KnownSolos = field(default_factory=dict)
     under_acc: dict[Hashable, Savings] = field(default_factory=dict)
 
 
@@ -66,8 +62,8 @@ def measure(parcel: Parcel) -> Measured | set[str]:
         return needed
     started = time.perf_counter()
     figures, errors = np.full((len(parcel.runs), len(FIGURES)), np.nan), {}
-    for first in range(0, len(parcel.runs), _WORLDS_TOGETHER):
-        runs = parcel.runs[first : first + _WORLDS_TOGETHER]
+    for first in range(0, len(parcel.runs), WORLDS_TOGETHER):
+        runs = parcel.runs[first : first + WORLDS_TOGETHER]
         for row, outcome in enumerate(_outcomes(runs, parcel.against_acc), first):
             if isinstance(outcome, str):
                 errors[row] = outcome
@@ -95,8 +91,13 @@ def surroundings(scenario: Scenario) -> Hashable:
 def _outcomes(runs: list[tuple[str, int]], against_acc: bool) -> list[Floats | str]:
     """Each run's figures or error. One that fails must not take its neighbours with it."""
     try:
-        setups = [_setup(text, seed) for text, seed in runs]
-        return [_figures(simulation, against_acc) for simulation in _simulations(setups)]
+        simulations = run_setups([_setup(text, seed) for text, seed in runs])
+        baselines = [_baselines(surroundings(each.setup.scenario), each.setup.seed) for each in simulations]
+        savings = savings_of_each(
+            [(each, shared.solos) for each, shared in zip(simulations, baselines, strict=True)]
+        )
+        rivals = _acc_savings(simulations, baselines) if against_acc else [None] * len(runs)
+        return [_figures(*each) for each in zip(simulations, savings, rivals, strict=True)]
     # A user's controller may raise anything, or call sys.exit.
     except (Exception, SystemExit) as error:
         if len(runs) > 1:
@@ -123,29 +124,8 @@ def _baselines(surroundings: Hashable, seed: int) -> _Baselines:
     return _Baselines()
 
 
-def _simulations(setups: list[Setup]) -> list[Simulation]:
-    together: defaultdict[Hashable, list[Setup]] = defaultdict(list)
-    for setup in setups:
-        scenario = setup.scenario
-        small = setup.truck_count <= _SMALL_WORLD_TRUCKS and not scenario.traffic
-        shared = scenario.step_s, scenario.air, scenario.radar, setup.truck_count, *setup.tables.values()
-        together[shared if small and is_plain(scenario) else setup].append(setup)
-    done = {}
-    for group in together.values():
-        if len(group) == 1:
-            done[group[0]] = run_setup(group[0])
-            continue
-        engine = Engine(group)
-        while not engine.done:
-            engine.advance(_STEPS_PER_CALL)
-        done |= {world.setup: Simulation(world) for world in engine.worlds}
-    return [done[setup] for setup in setups]
-
-
-def _figures(simulation: Simulation, against_acc: bool) -> Floats:
+def _figures(simulation: Simulation, savings: Savings, acc: Savings | None) -> Floats:
     setup, scenario, totals = simulation.setup, simulation.setup.scenario, simulation.totals
-    baselines = _baselines(surroundings(scenario), setup.seed)
-    savings = savings_of(simulation, known=baselines.solos)
     trucks, time_s = scenario.trucks, totals["time_s"]
     tables = [setup.tables.get(drag_model_of(scenario, truck)) for truck in trucks]
     # One model's error is the same error in each truck, so the parts add up instead of averaging out.
@@ -162,9 +142,7 @@ def _figures(simulation: Simulation, against_acc: bool) -> Floats:
     ]
     figures = savings.shares() | {
         "follower_saving_pct": savings.of(np.flatnonzero(totals["place"])).saving_pct,
-        "saving_vs_acc_pct": saving_against_pct(savings, _under_acc(simulation, baselines))
-        if against_acc
-        else None,
+        "saving_vs_acc_pct": saving_against_pct(savings, acc) if acc else None,
         "drag_uncertainty_pct": savings.share_pct(np.abs(doubt_j)),
         "slower_travel_pct": slower_travel_pct(simulation, savings) or 0.0,
         "collisions": simulation.collisions,
@@ -190,10 +168,18 @@ def _figures(simulation: Simulation, against_acc: bool) -> Floats:
     return np.where(np.isfinite(row), row, np.nan)
 
 
-def _under_acc(simulation: Simulation, baselines: _Baselines) -> Savings:
-    scenario = simulation.setup.scenario
-    platoons = (platoon.model_copy(update={"controller": None}) for platoon in scenario.platoons)
-    key = scenario.events, scenario.v2v, *platoons
-    if key not in baselines.under_acc:
-        baselines.under_acc[key] = acc_savings(simulation, known=baselines.solos)
-    return baselines.under_acc[key]
+def _acc_savings(simulations: list[Simulation], baselines: list[_Baselines]) -> list[Savings]:
+    """Each run's savings under ACC, driving those that are not known side by side."""
+    places: list[tuple[_Baselines, Hashable]] = []
+    missing: dict[tuple[_Baselines, Hashable], Setup] = {}
+    for simulation, shared in zip(simulations, baselines, strict=True):
+        scenario = simulation.setup.scenario
+        platoons = (platoon.model_copy(update={"controller": None}) for platoon in scenario.platoons)
+        places.append((shared, key := (scenario.events, scenario.v2v, *platoons)))
+        if key not in shared.under_acc:
+            missing.setdefault((shared, key), simulation.setup)
+    driven = run_setups([under_acc(setup) for setup in missing.values()])
+    runs = [(each, shared.solos) for each, (shared, _) in zip(driven, missing, strict=True)]
+    for (shared, driven_key), savings in zip(missing, savings_of_each(runs), strict=True):
+        shared.under_acc[driven_key] = savings
+    return [shared.under_acc[key] for shared, key in places]

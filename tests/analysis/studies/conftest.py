@@ -19,9 +19,9 @@ def measured(monkeypatch):
     """The seed of each run that is done in this process."""
     seeds, figures = [], measuring._figures
 
-    def counting(simulation, against_acc):
+    def counting(simulation, *savings):
         seeds.append(simulation.setup.seed)
-        return figures(simulation, against_acc)
+        return figures(simulation, *savings)
 
     monkeypatch.setattr(measuring, "_figures", counting)
     return seeds
