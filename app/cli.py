@@ -1,5 +1,7 @@
 """The `wakeline` command."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -20,7 +22,16 @@ app.add_typer(drag.app, name="drag")
 app.add_typer(twin.drives, name="drives")
 
 
+def _skip_last_collection() -> None:
+    """It takes a fifth of a short command. But a user's controller may have left it a file to close."""
+    if not any(name.startswith("wakeline_controller_") for name in sys.modules):
+        gc.freeze()
+
+
 def main() -> None:
+    # Imports make many objects and no garbage, which Python would search again after each 700.
+    gc.set_threshold(10_000)
+    atexit.register(_skip_last_collection)
     try:
         app()
     except (InputError, OSError) as error:
