@@ -1,6 +1,7 @@
 """The whole pipeline: from logs to a representative cycle and a model that generates more."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -128,21 +129,24 @@ def build_cycle(
     clusters = clustering.cluster_trips(features, points, settings.method, settings.clusters, rng)
     labels = trips.each_sample(clusters.labels)
     progress(task, 2, _STEPS)
-    assembled = assembly.markov(driving, trips, clusters, settings.durations_s, rng)
-    others = {label: profile_of(cycle) for label, cycle in (compare_with or {}).items()}
-    if settings.assembly == "optimised":
-        others = {"Markov assembly": profile_of(assembled.cycle)} | others
-        found = assembly.optimised(driving, trips, labels, settings.durations_s, rng)
-        # A log of tiny fragments may hold no path of the right length.
-        if settings.durations_s[0] <= found.cycle.duration_s <= settings.durations_s[1]:
-            assembled = found
-        else:
-            settings = replace(settings, assembly="markov")
-    progress(task, 4, _STEPS)
-    held_out = _held_out(driving, settings, rng)
-    progress(task, 5, _STEPS)
     source = f"It was fitted to {driving.distance_km:,.0f} km of logged driving. {credit}".strip()
-    model = fit_model(driving, labels, name, source)
+    # The fit draws nothing from `rng`, so it can run on another core meanwhile.
+    with ThreadPoolExecutor(1) as beside:
+        fitting = beside.submit(fit_model, driving, labels, name, source)
+        assembled = assembly.markov(driving, trips, clusters, settings.durations_s, rng)
+        others = {label: profile_of(cycle) for label, cycle in (compare_with or {}).items()}
+        if settings.assembly == "optimised":
+            others = {"Markov assembly": profile_of(assembled.cycle)} | others
+            found = assembly.optimised(driving, trips, labels, settings.durations_s, rng)
+            # A log of tiny fragments may hold no path of the right length.
+            if settings.durations_s[0] <= found.cycle.duration_s <= settings.durations_s[1]:
+                assembled = found
+            else:
+                settings = replace(settings, assembly="markov")
+        progress(task, 4, _STEPS)
+        held_out = _held_out(driving, settings, rng)
+        progress(task, 5, _STEPS)
+        model = fitting.result()
     progress(task, _STEPS, _STEPS)
 
     origin = f"Built from {driving.distance_km:,.0f} km of logged driving."

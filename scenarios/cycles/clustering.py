@@ -1,5 +1,6 @@
 """The paper's multi-clustering (its Algorithms 1 and 2), and the single methods that it is compared with."""
 
+import functools
 import warnings
 from dataclasses import dataclass
 
@@ -10,6 +11,7 @@ from sklearn.decomposition import PCA
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.manifold import TSNE
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor, NearestNeighbors
+from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
 
 from ...common.arrays import Bools, Floats, Ints
 from .log import KMH_PER_MPS
@@ -23,6 +25,8 @@ _STRATA_KMH, _STRATA_SHARES = (10, 70), (0.25, 0.5, 0.25)
 _KEPT_SHARE = 0.8
 # t-SNE is slow. It places this many trips, and the rest go beside their nearest neighbours.
 _TSNE_TRIPS = 600
+# scikit-learn's threads spin as they wait for each other, which on a busy machine trebles a build's time.
+_one_thread = functools.partial(ThreadpoolController().limit, limits=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +68,8 @@ def embedded(values: Floats, embedding: str, rng: np.random.Generator) -> Floats
     # The default rate never falls below 50, which scatters a hundred trips in three dimensions.
     perplexity, rate = min(30, len(chosen) / 4), len(chosen) / 12
     tsne = TSNE(DIMENSIONS, perplexity=perplexity, learning_rate=rate, max_iter=500, random_state=_seed(rng))
-    placed = tsne.fit_transform(values[chosen]).astype(float)
+    with _one_thread():
+        placed = tsne.fit_transform(values[chosen]).astype(float)
     return np.asarray(KNeighborsRegressor(3, weights="distance").fit(values[chosen], placed).predict(values))
 
 
@@ -138,7 +143,7 @@ def _labels(points: Floats, method: str, count: int, rng: np.random.Generator) -
 def _k_means(points: Floats, count: int, method: str, rng: np.random.Generator, tries: int = 1) -> KMeans:
     start = "random" if method == "k-means" else "k-means++"
     # Trips that are all alike give fewer clusters than asked for, which is right.
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+    with _one_thread(), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         return KMeans(min(count, len(points)), init=start, n_init=tries, random_state=_seed(rng)).fit(points)
 
 

@@ -1,5 +1,6 @@
 """A driving cycle: the speed that a leader is asked to drive, and the road under it."""
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,7 +23,7 @@ class Cycle:
     def duration_s(self) -> int:
         return len(self.speed_mps) - 1
 
-    @property
+    @functools.cached_property
     def position_m(self) -> Floats:
         """The distance covered at each sample."""
         return np.concatenate(([0.0], np.cumsum((self.speed_mps[1:] + self.speed_mps[:-1]) / 2)))

@@ -153,15 +153,20 @@ def _weights(aim: Floats, duration_s: int) -> Floats:
 
 def load_model(name_or_folder: str | Path) -> CycleModel:
     """A bundled model by name, or the one in a folder that `wakeline cycle build` wrote."""
-    folder = Path(name_or_folder)
     if isinstance(name_or_folder, str) and name_or_folder.lower() in BUNDLED:
-        folder = Path(__file__).parent / "data" / name_or_folder.lower()
+        return _bundled_model(name_or_folder.lower())
+    folder = Path(name_or_folder)
     if not all((folder / name).is_file() for name in FILES):
         raise InputError(
             f"'{name_or_folder}' is neither a folder written by `wakeline cycle build` "
             f"nor a bundled cycle model: {suggest(folder.name, BUNDLED)}"
         )
     return _read_model(folder.resolve(), (folder / FILES[1]).stat().st_mtime_ns)
+
+
+@functools.cache
+def _bundled_model(name: str) -> CycleModel:
+    return load_model(Path(__file__).parent / "data" / name)
 
 
 @functools.lru_cache(maxsize=16)
