@@ -1,5 +1,6 @@
 """Who may talk to the twin: checked before any request reaches it."""
 
+import functools
 import ipaddress
 import re
 import secrets
@@ -24,6 +25,7 @@ _HEADERS = {
 }
 
 
+@functools.lru_cache(maxsize=16)
 def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
     try:
         return ipaddress.ip_address(host.strip("[]"))

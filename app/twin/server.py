@@ -56,10 +56,12 @@ def _create_app(drives: Drives, access: Access) -> Guard:
     for kind in (InputError, DatabaseError, Overloaded, HTTPException, ClientDisconnect):
         app.add_exception_handler(kind, _explain)
 
-    @app.post("/api/drives/{name}/samples")
-    async def post_samples(name: str, request: Request) -> Response:
-        drive, receipt = await drives.post(name, parse_post(await request.body()))
+    async def post_samples(request: Request) -> Response:
+        drive, receipt = await drives.post(request.path_params["name"], parse_post(await request.body()))
         return _json(vars(receipt) | {"drive": drive.name, "trucks": str(drive.about.fleet)})
+
+    # A plain route, since FastAPI's handling of arguments costs as much as reading a small post.
+    app.add_route("/api/drives/{name}/samples", post_samples, methods=["POST"])
 
     @app.post("/api/drives/{name}/commands")
     async def post_command(name: str, request: Request) -> Response:
