@@ -11,7 +11,7 @@ from ...scenarios import events
 from ...scenarios.schema import Scenario
 from ...sim.engine import Engine
 from ...sim.kernel.state import DRAG_FEATURES, Mode
-from ...sim.processes.incidents import happen
+from ...sim.processes.incidents import happen, slowed
 from ...sim.records import assign
 from ...sim.setup import Departure, Setup, prepare
 from ...sim.world import Process, World
@@ -44,6 +44,8 @@ class LiveScenario(ShelvedDrive):
         self._controllers = [platoon.controller for platoon in scenario.platoon_specs]
         self._random = np.random.default_rng(setup.seed)
         self._solos = self._alone.batch.vehicles[:, 0].copy()
+        departs_s = np.array([each.setup.departures[0].depart_s for each in self._alone.worlds])
+        self._solo_depart_steps = np.round(departs_s / scenario.step_s).astype(int)
         self._on_road = np.zeros(self.truck_count, bool)
         self._logged = 0
         # So that any compiling is over before the first viewer comes.
@@ -91,8 +93,8 @@ class LiveScenario(ShelvedDrive):
                 case Brake(decel_mps2=decel_mps2, duration_s=duration_s):
                     brake = events.Brake(type="brake", at_s=0, decel_mps2=decel_mps2, duration_s=duration_s)
                     self._cause(self._world, slots, brake)
-                    # Each truck would have had to brake alone too.
-                    for slot in slots:
+                    # Each truck that it reaches would have had to brake alone too.
+                    for slot in slowed(self._world, slots, brake):
                         self._cause(self._alone.worlds[slot], [0], brake)
                 case CutIn(duration_s=duration_s):
                     if len(slots) < 2:
@@ -117,12 +119,30 @@ class LiveScenario(ShelvedDrive):
     def _advance(self, steps: int) -> None:
         earlier_j = self._totals()["energy_j"]
         self._engine.advance(steps)
+        self._align_baselines()
         self._alone.advance(steps)
         if self._engine.done:
             self.simulating = False
             while not self._alone.done:
                 self._alone.advance(self._world.scenario.steps(3600))
         self._record(self._time_s() - self.end_s, earlier_j)
+
+    def _align_baselines(self) -> None:
+        """As in a run, a lone truck sets off when its platoon did, and skips the brakings that missed it."""
+        world, alone = self._world, self._alone
+        for slot in np.flatnonzero(world.depart_steps > self._solo_depart_steps).tolist():
+            setup, target_step = alone.worlds[slot].setup, int(alone.worlds[slot].state["target_step"])
+            self._solo_depart_steps[slot] = step = int(world.depart_steps[slot])
+            late = Departure(step * world.scenario.step_s, setup.departures[0].trucks)
+            alone.reset(
+                slot, dataclasses.replace(setup, departures=(late,), spared=frozenset(world.spared[slot]))
+            )
+            alone.worlds[slot].state["target_step"] = target_step
+        for slot, spared in world.spared.items():
+            if len(spared) > len(alone.worlds[slot].setup.spared):
+                alone.worlds[slot].setup = dataclasses.replace(
+                    alone.worlds[slot].setup, spared=frozenset(spared)
+                )
 
     def _time_s(self) -> float:
         return round(float(self._world.state["step"]) * self._world.scenario.step_s, 3)

@@ -86,7 +86,7 @@ def _target(world: World, slots: list[int], event: PlatoonEvent) -> int | None:
     return slot if slot is not None and world.driving(slot) else None
 
 
-def _slowed(world: World, slots: list[int], event: PlatoonEvent) -> list[int]:
+def slowed(world: World, slots: list[int], event: PlatoonEvent) -> list[int]:
     """The truck that brakes, and those that follow it without a break."""
     if (slot := _target(world, slots, event)) is None:
         return []
@@ -108,7 +108,7 @@ def _trigger(
     def fire() -> Process:
         occasion = stream[0], next(counts)
         if isinstance(event, events.Brake | events.Stop):
-            for slot in set(slots) - set(_slowed(world, slots, event)):
+            for slot in set(slots) - set(slowed(world, slots, event)):
                 world.spared[slot].add(occasion)
         if occasion not in world.setup.spared:
             yield from happen(world, slots, event, choices)

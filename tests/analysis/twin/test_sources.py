@@ -30,6 +30,36 @@ def frame_at(drive, time_s):
     return playhead.frame(playhead.prepare())
 
 
+SPLIT = {"type": "split", "vehicle": 1, "at_s": 5, "time_gap_s": 60}
+BRAKE = {"type": "brake", "at_s": 150, "decel_mps2": 3, "duration_s": 5}
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"events": [SPLIT, BRAKE]},
+        {"events": [{"type": "leave", "vehicle": 1, "at_s": 5}, BRAKE | {"vehicle": 1}]},
+        {
+            "platoons": [{"vehicles": ["tractor-trailer"] * 3, "repeat": 3, "every_s": 1}],
+            "events": [{"type": "signal", "at_m": 1500}],
+        },
+    ],
+)
+def test_its_baseline_is_the_runs_after_a_missed_braking_or_a_late_start(keys, live):
+    source = scenario(kmh=80, **keys)
+    assert frame_at(live(source), math.inf)["saving_pct"] == pytest.approx(
+        wakeline.run(source).saving_pct, abs=0.01
+    )
+
+
+def test_a_viewers_braking_leaves_out_the_baselines_of_trucks_that_have_split_off(live):
+    drive = live(scenario(kmh=80, events=[SPLIT]))
+    drive.run_to(150)
+    drive.obey(parse_command({"type": "brake", "decel_mps2": 3, "duration_s": 5}))
+    scripted = wakeline.run(scenario(kmh=80, events=[SPLIT, BRAKE]))
+    assert frame_at(drive, math.inf)["saving_pct"] == pytest.approx(scripted.saving_pct, abs=0.01)
+
+
 @pytest.mark.parametrize("example", ["fuzhou-platoon", "signals", "busy-road", "manoeuvres"])
 def test_left_alone_it_ends_with_the_runs_saving(example, live):
     source = wakeline.load_scenario(example, {} if example == "manoeuvres" else {"cycle.duration_s": 400})
