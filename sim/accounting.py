@@ -64,7 +64,8 @@ def solo_time_s(totals: Records, solos: Records) -> Floats:
 
 
 def _start_mps(totals: Records) -> Floats:
-    return np.sqrt((totals["speed_mps"] ** 2 - 2 * totals["kinetic_j"] / totals["inertia_kg"]).clip(0))
+    squared: Floats = totals["speed_mps"] ** 2 - 2 * totals["kinetic_j"] / totals["inertia_kg"]
+    return np.sqrt(squared.clip(0))
 
 
 def _closed_up(totals: Records, solos: Records) -> Bools:
