@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from builders import drive, rows_of, scenario, truck, waypoints
-from physics_checks import CONTROLLERS, ledger_error, step_change_pct
+from checks.energy import CONTROLLERS, ledger_error, step_changes_pct
 
 import wakeline
 from wakeline.scenarios.energy import trace_energy_j
@@ -56,7 +56,7 @@ def test_wheel_work_is_road_load_plus_kinetic_energy():
 @pytest.mark.parametrize("controller", CONTROLLERS)
 @pytest.mark.parametrize("example", ["fuzhou-platoon", "highway-platoon"])
 def test_energy_barely_depends_on_the_step(example, controller):
-    assert step_change_pct(example, controller) < 0.5
+    assert step_changes_pct(example, controller).max() < 0.5
 
 
 @pytest.mark.parametrize("every_s", [0.1, 1, 7, 1000])

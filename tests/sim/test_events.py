@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from builders import events_of, rows_of, scenario, truck
-from physics_checks import ledger_error
+from checks.energy import ledger_error
 
 import wakeline
 

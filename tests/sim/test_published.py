@@ -1,18 +1,16 @@
 """Against other people's figures. No value in Wakeline was fitted to any of them."""
 
-import numpy as np
 import pytest
-from drag_chain import MEASURED, track_savings_pct
-from physics_checks import FASTSIM, fastsim_errors_pct
+from checks import drag_track, fastsim
 
 
-@pytest.mark.parametrize("case", FASTSIM)
-def test_aero_and_rolling_energy_are_fastsims(case):
-    assert np.abs(fastsim_errors_pct(case)).max() < 0.5
+@pytest.mark.parametrize("case", fastsim.CASES)
+def test_the_road_load_is_fastsims(case):
+    ours, theirs = fastsim.ours(case), fastsim.THEIRS.loc[case]
+    for term in ("aero_mj", "rolling_mj", "grade_mj"):
+        assert ours[term] == pytest.approx(theirs[term], rel=0.005)
+    assert ours.their_fuel_mj == pytest.approx(theirs.energy_mj, rel=0.005)
 
 
 def test_the_tractor_trailers_default_drag_meets_the_track_test():
-    errors = [
-        np.subtract(track_savings_pct("tractor-trailer", gap_m), pcts) for gap_m, pcts in MEASURED.items()
-    ]
-    assert np.sqrt(np.mean(np.square(errors))) <= 1.5
+    assert drag_track.against_track("tractor-trailer")["rmse"] <= 1.5

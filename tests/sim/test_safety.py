@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 from builders import drive, scenario, waypoints
-from physics_checks import ledger_error
-from random_scenarios import faults, random_scenario
-from string_stability import simulated_edge_s, theoretical_edge_s
+from checks.energy import ledger_error
+from checks.safety import faults, random_scenario
+from checks.string_stability import simulated_edge_s, theoretical_edge_s
 
 import wakeline
 from wakeline.sim.engine import Engine

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from random_scenarios import random_scenario
+from checks.safety import random_scenario
 
 import wakeline
 from wakeline.analysis.studies import measuring
 from wakeline.analysis.studies.ledger import open_ledger
 from wakeline.analysis.studies.sweeping import load_sweep, sweep
-from wakeline.sim import baseline
+from wakeline.sim import simulation
 
 GAP = "platoons.0.controller.time_gap_s"
 STORED = Path(__file__).parents[2] / "stored"
@@ -58,8 +58,12 @@ def test_sharing_baselines_and_engines_changes_no_bit(number):
 
 
 def test_a_baseline_is_driven_once_for_each_seed(study, monkeypatch):
-    seeds, run_setup = [], baseline.run_setup
-    monkeypatch.setattr(baseline, "run_setup", lambda setup: seeds.append(setup.seed) or run_setup(setup))
+    seeds, engine = [], simulation.Engine
+    monkeypatch.setattr(
+        simulation,
+        "Engine",
+        lambda setups: seeds.extend(each.seed for each in setups if each.alone) or engine(setups),
+    )
     measuring._baselines.cache_clear()
     assert len(sweep(study).runs) == 12
     assert seeds == [0, 1, 2]

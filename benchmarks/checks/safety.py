@@ -1,18 +1,17 @@
 """Random hard scenarios with the safety filter on: none may collide, hold a NaN, or leave its ledger open.
 
-    python benchmarks/random_scenarios.py [COUNT]
-
 A collision after a cut-in that left no room to stop is counted apart, as unavoidable.
 """
 
 import collections
-import sys
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
-from rich.progress import track
 
 import wakeline
+from wakeline.commands.terminal import progress_bars
+
+from .energy import ledger_error
 
 PRESETS = ["box-lorry", "tractor-trailer", "box-lorry-electric", "tractor-trailer-electric"]
 
@@ -85,15 +84,12 @@ def random_scenario(seed: int) -> wakeline.Scenario:
 
 
 def faults(simulation: wakeline.Simulation) -> list[str]:
-    totals, trace = simulation.vehicles, simulation.trace.drop(columns=["gap_m", "mode"])
-    terms = totals.filter(like="_mj").drop(columns="energy_mj")
+    trace, ledger = simulation.trace.drop(columns=["gap_m", "mode"]), ledger_error(simulation)
     found = {
         "collision": any(event.type == "collision" for event in simulation.events),
-        "NaN": not (np.isfinite(trace.to_numpy(float)).all() and np.isfinite(terms.to_numpy()).all()),
+        "NaN": not (np.isfinite(trace.to_numpy(float)).all() and np.isfinite(ledger)),
         "reversing": trace.speed_mps.min() < 0,
-        "open ledger": (
-            (terms.sum(axis=1) - totals.energy_mj).abs() > 1e-6 * totals.energy_mj.abs() + 1e-12
-        ).any(),
+        "open ledger": ledger > 1e-6,
     }
     return [fault for fault, present in found.items() if present]
 
@@ -107,18 +103,12 @@ def check(seed: int) -> tuple[list[str], list[str]]:
     return faults(simulation), [event.type for event in simulation.events]
 
 
-def main(count: int = 10_000) -> None:
+def measure(count: int = 10_000):
     failed, seen = {}, collections.Counter()
-    with ProcessPoolExecutor() as pool:
-        results = track(pool.map(check, range(count), chunksize=50), "Scenarios", count, transient=True)
-        for seed, (found, events) in enumerate(results):
+    with ProcessPoolExecutor() as pool, progress_bars() as progress:
+        for seed, (found, events) in enumerate(pool.map(check, range(count), chunksize=50)):
+            progress("Random scenarios", seed + 1, count)
             seen.update(events)
             if found:
                 failed[seed] = found
-    print(f"{count:,} scenarios, {len(failed)} with a fault {failed or ''}")
-    print(", ".join(f"{kind} {number:,}" for kind, number in seen.most_common()))
-    sys.exit(bool(failed))
-
-
-if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    return {"count": count, "failed": failed, "events": seen}

@@ -1,7 +1,4 @@
-"""The least time gap at which no disturbance grows down a platoon: simulated, and from the transfer function.
-
-python benchmarks/string_stability.py
-"""
+"""The least time gap at which no disturbance grows down a platoon: simulated, and from the transfer function."""
 
 from collections.abc import Callable
 
@@ -71,9 +68,7 @@ def _edge_s(gain: Callable[[float], float]) -> float:
     return stable_s
 
 
-if __name__ == "__main__":
-    for controller, delay_s in (("cacc", 0.1), ("cacc", 0.2), ("cacc", 0.3), ("cacc", 0.5), ("acc", 0.1)):
-        theory_s, simulated_s = theoretical_edge_s(controller, delay_s), simulated_edge_s(controller, delay_s)
-        print(
-            f"{controller:5} delay {delay_s} s: transfer function {theory_s:.2f} s, simulated {simulated_s:.2f} s"
-        )
+def measure():
+    cases = ("cacc", 0.1), ("cacc", 0.2), ("cacc", 0.3), ("cacc", 0.5), ("acc", 0.1)
+    rows = [(*case, theoretical_edge_s(*case), simulated_edge_s(*case)) for case in cases]
+    return {"lag_s": LAG_S, "rows": rows, "apart_s": max(abs(row[2] - row[3]) for row in rows)}

@@ -1,0 +1,36 @@
+"""The table that runs read, against the ensemble that it was made from."""
+
+import numpy as np
+
+import wakeline
+from wakeline.surrogates.features import platoon_features
+from wakeline.surrogates.stack import load_stack
+from wakeline.surrogates.table import load_table, look_up
+
+PLATOONS = 2000
+
+
+def against_ensemble(model, example):
+    table, draws = load_table(model), np.random.default_rng(0)
+    features = np.concatenate(
+        [platoon_features(0.2 * 75 ** draws.random(1 + i % 4)) for i in range(PLATOONS)]
+    )
+    gaps_m = np.arange(0, 31 * table.length_m, 0.1)
+    opening = ([table.predict([gap_m] * followers).drag_ratio for gap_m in gaps_m] for followers in (1, 4))
+    by_table, exact = (
+        wakeline.simulate(wakeline.load_scenario(example, {"drag": {"model": model, "exact": exact}}))
+        for exact in (False, True)
+    )
+    return {
+        "model": model,
+        "example": example,
+        "errors": 100
+        * np.abs(look_up(table.drag_ratio, features) / load_stack(model).drag_ratio(features) - 1),
+        "step": max(np.abs(np.diff(ratios, axis=0)).max() for ratios in opening),
+        "energy": 100 * abs(by_table.vehicles.energy_mj.sum() / exact.vehicles.energy_mj.sum() - 1),
+    }
+
+
+def measure():
+    pairs = ("box-lorry", "fuzhou-platoon"), ("tractor-trailer-cfd", "highway-platoon")
+    return {"platoons": PLATOONS, "rows": [against_ensemble(*pair) for pair in pairs]}
