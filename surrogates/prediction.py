@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ..common.threads import one_thread
 from .features import platoon_features
 from .stack import load_stack
 from .table import Prediction, load_table, trained_folder
@@ -22,6 +23,7 @@ class FullPrediction(Prediction):
     basis: str
 
 
+@one_thread()
 def predict_platoon(gaps_m: Sequence[float], model: str | Path = "box-lorry") -> FullPrediction:
     """The values that a run would use for these gaps, leader first."""
     table = load_table(model)

@@ -5,11 +5,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import scipy.linalg  # noqa: F401 (it has a BLAS of its own, which `one_thread` must find loaded)
 
 from ..common.arrays import Bools, Floats
 from ..common.errors import InputError, require_extra, suggest
 from ..common.progress import Progress, silent
 from ..common.storage import write_json
+from ..common.threads import one_thread
 from .baking import bake
 from .dataset import DragData, Platoon, Rows
 from .describing import describe
@@ -48,6 +50,7 @@ class _Fit:
     out_of_bag: Floats
 
 
+@one_thread()
 def train(
     data: DragData,
     preset: str = "default",

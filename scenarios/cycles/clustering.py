@@ -1,6 +1,5 @@
 """The paper's multi-clustering (its Algorithms 1 and 2), and the single methods that it is compared with."""
 
-import functools
 import warnings
 from dataclasses import dataclass
 
@@ -11,9 +10,9 @@ from sklearn.decomposition import PCA
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.manifold import TSNE
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor, NearestNeighbors
-from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
 
 from ...common.arrays import Bools, Floats, Ints
+from ...common.threads import one_thread
 from .log import KMH_PER_MPS
 
 METHODS = ("multi", "k-means", "k-means++", "dbscan")
@@ -25,8 +24,6 @@ _STRATA_KMH, _STRATA_SHARES = (10, 70), (0.25, 0.5, 0.25)
 _KEPT_SHARE = 0.8
 # t-SNE is slow. It places this many trips, and the rest go beside their nearest neighbours.
 _TSNE_TRIPS = 600
-# scikit-learn's threads spin as they wait for each other, which on a busy machine trebles a build's time.
-_one_thread = functools.partial(ThreadpoolController().limit, limits=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +54,7 @@ def explained_variance(values: Floats) -> Floats:
     return np.asarray(variances / max(variances.sum(), 1e-12))
 
 
+@one_thread()
 def embedded(values: Floats, embedding: str, rng: np.random.Generator) -> Floats:
     """Each trip as a point in three dimensions."""
     # t-SNE needs neighbours to keep, and neither method can spread trips that are all alike.
@@ -68,17 +66,18 @@ def embedded(values: Floats, embedding: str, rng: np.random.Generator) -> Floats
     # The default rate never falls below 50, which scatters a hundred trips in three dimensions.
     perplexity, rate = min(30, len(chosen) / 4), len(chosen) / 12
     tsne = TSNE(DIMENSIONS, perplexity=perplexity, learning_rate=rate, max_iter=500, random_state=_seed(rng))
-    with _one_thread():
-        placed = tsne.fit_transform(values[chosen]).astype(float)
+    placed = tsne.fit_transform(values[chosen]).astype(float)
     return np.asarray(KNeighborsRegressor(3, weights="distance").fit(values[chosen], placed).predict(values))
 
 
+@one_thread()
 def elbow(points: Floats, rng: np.random.Generator) -> Floats:
     """The within-cluster sum of squares for 1 to 10 clusters."""
     counts = range(1, min(10, len(points)) + 1)
     return np.array([_k_means(points, count, "k-means++", rng).inertia_ for count in counts])
 
 
+@one_thread()
 def cluster_trips(
     features: pd.DataFrame, points: Floats, method: str, count: int, rng: np.random.Generator
 ) -> Clusters:
@@ -143,7 +142,7 @@ def _labels(points: Floats, method: str, count: int, rng: np.random.Generator) -
 def _k_means(points: Floats, count: int, method: str, rng: np.random.Generator, tries: int = 1) -> KMeans:
     start = "random" if method == "k-means" else "k-means++"
     # Trips that are all alike give fewer clusters than asked for, which is right.
-    with _one_thread(), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         return KMeans(min(count, len(points)), init=start, n_init=tries, random_state=_seed(rng)).fit(points)
 
 
