@@ -50,7 +50,7 @@ class Engine:
 
     def serve(self) -> None:
         """Attend to the worlds that the kernel has paused."""
-        for index in np.flatnonzero(self.batch.worlds["paused"]):
+        for index in self.batch.worlds["paused"].nonzero()[0].tolist():
             self.worlds[index].serve()
 
     @property

@@ -30,7 +30,7 @@ RUNS, SETTINGS = "results", "settings"
 _TABLES = [f"{name}.{suffix}" for name in (RUNS, SETTINGS) for suffix in ("csv", "parquet")]
 
 # About a second's work, which is what a worker takes to start.
-_STEPS_IN_THIS_PROCESS = 1e7
+_STEPS_IN_THIS_PROCESS = 2e7
 # The files are written whole, so as they grow they are written less often.
 _LEAST_WRITE_EVERY_S, _WRITING_SHARE = 1.0, 0.02
 _WARM_UP = {"cycle": {"constant_kmh": 50, "duration_s": 2}, "platoons": [{"vehicles": ["box-lorry"] * 2}]}
