@@ -3,6 +3,7 @@
 import atexit
 import gc
 import sys
+from typing import Annotated
 
 import typer
 
@@ -20,6 +21,23 @@ for command in (run.run, run.examples, run.schema, compare.compare, train.train,
 app.add_typer(cycle.app, name="cycle")
 app.add_typer(drag.app, name="drag")
 app.add_typer(twin.drives, name="drives")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"wakeline {version('wakeline')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def _skip_last_collection() -> None:

@@ -1,7 +1,8 @@
-"""The command's short cuts at its start and end lose nothing."""
+"""The command's start and end."""
 
 import subprocess
 import sys
+from importlib.metadata import version
 
 CONTROLLER = """
 log = open("speeds.txt", "w")
@@ -18,3 +19,8 @@ def test_a_file_that_a_controller_leaves_open_is_written(tmp_path):
     command = [sys.executable, "-c", "from wakeline.cli import main; main()", "run", "track-test", *changes]
     subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
     assert len((tmp_path / "speeds.txt").read_text().splitlines()) >= 40
+
+
+def test_the_version_is_printed(cli):
+    done = cli("--version")
+    assert (done.returncode, done.stdout) == (0, f"wakeline {version('wakeline')}\n")
