@@ -9,6 +9,7 @@ from ..common.arrays import Floats, Ints, Records
 from ..common.progress import Progress, silent
 from ..scenarios.controllers import Acc
 from ..scenarios.energy import trace_energy_j
+from ..scenarios.schema import Scenario
 from ..sim import accounting
 from ..sim.baseline import KnownSolos, solo_totals
 from ..sim.setup import Setup, prepare
@@ -70,20 +71,23 @@ def savings_of_each(
 ) -> list[Savings]:
     """Quicker than one by one, since the baselines are driven side by side."""
     solos = solo_totals(runs, progress)
-    return [savings_between(run.totals, each) for (run, _), each in zip(runs, solos, strict=True)]
+    return [
+        savings_between(run.totals, each, run.setup.scenario)
+        for (run, _), each in zip(runs, solos, strict=True)
+    ]
 
 
-def savings_between(totals: Records, solos: Records) -> Savings:
+def savings_between(totals: Records, solos: Records, scenario: Scenario) -> Savings:
     """From the kernel's records of the trucks in their platoons, and alone."""
     stretch = accounting.stretch(totals, solos)
     # Other traffic's wakes help a lone truck too, and that much is not the platoon's doing.
     solo_shelter_j = (solos["still_air_j"] - solos["energy_j"]) * stretch
     return Savings(
         energy_j=totals["energy_j"].copy(),
-        solo_energy_j=accounting.solo_energy_j(totals, solos),
+        solo_energy_j=accounting.solo_energy_j(totals, solos, scenario),
         drafting_j=totals["still_air_j"] - totals["energy_j"] - solo_shelter_j,
         time_s=totals["time_s"].copy(),
-        solo_time_s=solos["time_s"] * stretch,
+        solo_time_s=accounting.solo_time_s(totals, solos),
     )
 
 

@@ -64,8 +64,9 @@ def solo_time_s(totals: Records, solos: Records) -> Floats:
 
 
 def _start_mps(totals: Records) -> Floats:
-    squared: Floats = totals["speed_mps"] ** 2 - 2 * totals["kinetic_j"] / totals["inertia_kg"]
-    return np.sqrt(squared.clip(0))
+    squared = totals["speed_mps"] ** 2 - 2 * totals["kinetic_j"] / totals["inertia_kg"]
+    start_mps: Floats = np.sqrt(squared.clip(0))
+    return start_mps
 
 
 def _closed_up(totals: Records, solos: Records) -> Bools:

@@ -160,7 +160,7 @@ class LiveScenario(ShelvedDrive):
         solos = self._solos
         if self.simulating:
             self._on_road = trucks["active"] > 0
-        savings = savings_between(totals, solos)
+        savings = savings_between(totals, solos, world.scenario)
         rows = assign(
             _motion_rows(trucks, time_s),
             on_road=self._on_road,

@@ -1,11 +1,10 @@
 """A saving is like for like, and its parts add up."""
 
 import pytest
-from builders import scenario, truck, waypoints
+from builders import drive, scenario, truck, waypoints
 
 import wakeline
 from wakeline.analysis.runs import result_of
-from wakeline.scenarios.energy import trace_energy_j
 from wakeline.sim.engine import Engine
 from wakeline.sim.kernel.state import Law
 from wakeline.sim.setup import prepare
@@ -115,12 +114,29 @@ def test_a_baseline_brakes_only_when_its_truck_did(manoeuvre):
     assert with_brake["solo_energy_mj"] == pytest.approx(without["solo_energy_mj"], rel=1e-3)
 
 
-def test_metres_gained_by_closing_up_are_priced_as_cruising():
-    cycle = waypoints([0, 30, 50], [22, 22, 0])
-    leader, _, last = result_of(run_setup(prepare(scenario(drafting=False), cycle=cycle))).vehicles
-    cruising_mj_per_m = trace_energy_j(scenario().trucks[0], [22, 22])[0] / 22e6
-    expected_mj = leader["energy_mj"] + cruising_mj_per_m * (last["distance_m"] - leader["distance_m"])
-    assert last["solo_energy_mj"] == pytest.approx(expected_mj, rel=0.02)
+@pytest.mark.parametrize("preset", ["tractor-trailer", "box-lorry", "box-lorry-electric"])
+@pytest.mark.parametrize("last_mps", [0, 10])
+def test_a_follower_that_closes_up_is_set_against_the_same_trip_made_later(preset, last_mps):
+    def driven(count, cruise_s):
+        keys = {"drafting": False, "air": {"headwind_mps": 4}}
+        cycle = waypoints([0, cruise_s, cruise_s + 30, 80], [22, 22, last_mps, last_mps])
+        return result_of(
+            drive(cycle, vehicles=[preset] * count, controller={"type": "cacc", "time_gap_s": 1}, **keys)
+        )
+
+    last, later = driven(3, 10).vehicles[2], driven(1, 12).vehicles[0]
+    assert last["distance_m"] == pytest.approx(later["distance_m"], abs=0.1)
+    assert last["solo_energy_mj"] == pytest.approx(later["energy_mj"], rel=0.001)
+    assert last["trip_time_change_pct"] == pytest.approx(0, abs=0.2)
+
+
+def test_speed_left_over_at_the_last_stop_earns_nothing():
+    def saved_mj(end_s):
+        last = result_of(drive(waypoints([0, 30, 50, end_s], [22, 22, 0, 0]), drafting=False)).vehicles[2]
+        return last["solo_energy_mj"] - last["energy_mj"]
+
+    # At 50 s the last truck is still rolling, with speed that is worth 0.1 MJ.
+    assert 0.7 < saved_mj(50) / saved_mj(70) <= 1
 
 
 def test_radar_noise_that_sets_the_filter_off_is_named_as_the_cause():
