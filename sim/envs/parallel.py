@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ...common.errors import InputError, require_extra
+from ..kernel.state import INPUTS
 from .single import PlatoonEnv, Singles
 from .task import spaces
 
@@ -24,6 +25,9 @@ class PlatoonParallelEnv(ParallelEnv):  # type: ignore[misc]
         trucks = self.env.episodes.engine.worlds[0].totals
         self.possible_agents = [f"truck_{number}" for number in trucks["number"][trucks["place"] > 0]]
         self.agents: list[str] = []
+        self._parts = {
+            agent: slice(k * INPUTS, (k + 1) * INPUTS) for k, agent in enumerate(self.possible_agents)
+        }
         self._spaces = {agent: spaces(1) for agent in self.possible_agents}
 
     def observation_space(self, agent: str) -> Any:
@@ -47,11 +51,17 @@ class PlatoonParallelEnv(ParallelEnv):  # type: ignore[misc]
                 f"step needs an action for each of {self.agents}; after an episode's end, call reset"
             )
         agents = self.agents
-        observation, *shared, info = self.env.step(np.hstack([actions[agent] for agent in agents]))
-        if any(shared[1:]):
+        joint = np.concatenate([actions[agent] for agent in agents], axis=None)
+        observation, reward, crashed, arrived, info = self.env.step(joint)
+        if crashed or arrived:
             self.agents = []
-        infos = {agent: dict(info) for agent in agents}
-        return self._split(observation), *(dict.fromkeys(agents, each) for each in shared), infos
+        return (
+            self._split(observation),
+            dict.fromkeys(agents, reward),
+            dict.fromkeys(agents, crashed),
+            dict.fromkeys(agents, arrived),
+            {agent: dict(info) for agent in agents},
+        )
 
     def state(self) -> Singles:
         return self.env.episodes.observations.ravel().copy()
@@ -60,5 +70,4 @@ class PlatoonParallelEnv(ParallelEnv):  # type: ignore[misc]
         return self.env.render()
 
     def _split(self, observation: Singles) -> dict[str, Singles]:
-        rows = observation.reshape(len(self.possible_agents), -1)
-        return dict(zip(self.possible_agents, rows, strict=True))
+        return {agent: observation[part] for agent, part in self._parts.items()}

@@ -36,7 +36,8 @@ class PlatoonVecEnv(VecEnv):
 
     def step_wait(self) -> VecEnvStepReturn:
         observations, rewards, crashed, arrived, _ = self.env.step(self._actions)  # type: ignore[arg-type]
-        ended, infos = crashed | arrived, [dict[str, Any]() for _ in range(self.num_envs)]
+        ended = crashed | arrived
+        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         self._returns += rewards
         self._lengths += 1
         if ended.any():

@@ -51,7 +51,8 @@ class PlatoonVectorEnv(VectorEnv[Singles, Singles, np.ndarray]):
     def step(self, actions: Singles) -> tuple[Singles, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         if len(self._randoms) < self.num_envs:
             raise ResetNeeded("call reset before step")
-        episodes, infos = self.episodes, dict[str, Any]()
+        episodes = self.episodes
+        infos: dict[str, Any] = {}
         episodes.actions[...] = actions
         if episodes.step():
             for index in self._ended:
