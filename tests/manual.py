@@ -31,7 +31,7 @@ CHANGED = {
     r" \[--.*\]": "",
     # Less of the same work.
     r"^(wakeline train (?!.*--rounds).*)": r"\1 --rounds 1",
-    r"^(wakeline compare .*?)( --seeds \d+)?( --out \S+)?$": r"\1 --seeds 2\3",
+    r"^(wakeline compare (?!.*--seeds \d\b).*?)( --seeds \d+)?( --out \S+)?$": r"\1 --seeds 2\3",
     # The twin runs beside the later commands, on a free port.
     r"^wakeline twin ": "serve wakeline twin ",
     r"^curl http://127.0.0.1:8765": "fetch $twin",
