@@ -1,0 +1,27 @@
+"""`wakeline sweep`, up to 10,000 runs."""
+
+from collections.abc import Iterator
+
+from .inputs import city, gap_study, saved, scenario
+from .page import table, targets
+from .processes import COMMAND_TITLES, command_rows
+
+
+def tables() -> Iterator[str]:
+    gaps = saved("gaps", gap_study(city(), 20, 500))
+    seeds = saved("seeds", {"scenario": city(), "seeds": 10_000})
+    studies = {
+        "highway, 4 gaps by 5 seeds": saved("small", gap_study(scenario(), 4, 5)),
+        "city, 10,000 seeds, two workers": f"{seeds} --workers 2",
+        "city, 20 gaps by 500 seeds, two workers": f"{gaps} --workers 2",
+        "the same, one worker": f"{gaps} --workers 1",
+    }
+    rows = list(command_rows("sweep --out out", studies))
+    yield table(COMMAND_TITLES, rows)
+    slowest_s, gain = max(rows[1].warm_s, rows[2].warm_s), rows[3].warm_s / rows[2].warm_s
+    most_mb = max(row.warm_mb for row in rows)
+    yield targets(
+        ("10,000 runs take at most 120 s on two cores", slowest_s, slowest_s <= 120),
+        ("and under 2,000 MB", most_mb, most_mb < 2000),
+        ("two workers are at least 1.7 times as fast as one", gain, gain >= 1.7),
+    )
