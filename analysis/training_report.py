@@ -31,7 +31,7 @@ def training_notes(record: dict[str, Any]) -> list[str]:
         )
     if kept["jerk_ratio"] > record["jerk_limit"]:
         notes.append(
-            f"Its RMS jerk is {kept['jerk_ratio']:.2f} times that of tuned, past the limit of "
+            f"Its RMS jerk reaches {kept['jerk_ratio']:.2f} times that of tuned, past the limit of "
             f"{record['jerk_limit']}: train for more rounds."
         )
     if kept["score_pct"] < record["rivals"]["tuned"]["score_pct"]:

@@ -16,7 +16,7 @@ from ..sim.learning.training import JERK_LIMIT, Method, Training
 from .training_report import write_training_report
 
 REPORT, CHECKPOINT = "training.html", "checkpoint.npz"
-MAX_ROUNDS = 100_000
+DEFAULT_ROUNDS, MAX_ROUNDS = {"evolution": 300, "ppo": 60}, 100_000
 _CHECKPOINT_EVERY_S = 2.0
 
 
@@ -25,7 +25,7 @@ def train(
     out: str | Path,
     seed: int = 0,
     method: str = "evolution",
-    rounds: int = 60,
+    rounds: int | None = None,
     restart: bool = False,
     progress: Progress = silent,
 ) -> dict[str, Any]:
@@ -39,6 +39,7 @@ def train(
         raise InputError(f"method: unknown name '{method}'; {suggest(method, get_args(Method))}")
     if seed < 0:
         raise InputError(f"seed: should be 0 or more, not {seed}")
+    rounds = DEFAULT_ROUNDS[tidy_name(method)] if rounds is None else rounds
     if not 1 <= rounds <= MAX_ROUNDS:
         raise InputError(f"rounds: should be from 1 to {MAX_ROUNDS:,}, not {rounds}")
     check_output(folder, "training", REPORT, *policy.FILES)

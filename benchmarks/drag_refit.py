@@ -17,7 +17,7 @@ BASES = {
     "tractor-trailer-cfd": "A stacking ensemble trained on Wakeline's own CFD of a simplified European "
     "tractor-trailer (OpenFOAM, steady RANS, still air).",
 }
-# What the data cannot say of themselves: see docs/cfd.md and benchmarks/drag_chain.py.
+# What the data cannot say of themselves: see docs/cfd.md and docs/validation.md.
 WARNINGS = {
     "box-lorry": "Probably optimistic: a finer mesh gives less shelter at 2 m, and the same CFD method gave a "
     "following tractor-trailer twice its measured saving. Not checked against any measurement of box lorries.",

@@ -106,7 +106,8 @@ def makeup(_: Path) -> None:
                 prepare(lone, seed, dataclasses.replace(setup.cycle, speed_mps=speed_mps))
             ).totals
             savings.append(
-                100 * (1 - smooth["energy_j"] / accounting.solo_energy_j(smooth, run_setup(setup).totals))
+                100
+                * (1 - smooth["energy_j"] / accounting.solo_energy_j(smooth, run_setup(setup).totals, lone))
             )
         print(f"over {window_s} s: {np.mean(savings):.2f} %")
 

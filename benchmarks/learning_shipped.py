@@ -2,7 +2,7 @@
 
     python benchmarks/learning_shipped.py [eco-city] [eco-highway]
 
-Each takes two to three CPU minutes.
+They take about eight and three CPU minutes.
 """
 
 import shutil
@@ -14,8 +14,8 @@ from pathlib import Path
 from wakeline.sim.policy import FILES, SHIPPED
 
 COMMANDS = {
-    "eco-city": "wakeline train fuzhou-platoon --rounds 240",
-    "eco-highway": "wakeline train highway-platoon --rounds 150",
+    "eco-city": "wakeline train fuzhou-platoon --rounds 1000",
+    "eco-highway": "wakeline train highway-platoon --rounds 400",
 }
 
 if __name__ == "__main__":

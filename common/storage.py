@@ -5,9 +5,13 @@ import hashlib
 import itertools
 import json
 import tempfile
+import zipfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from .errors import InputError
 
@@ -86,6 +90,15 @@ def read_json(path: Path, newest_format: int) -> dict[str, Any]:
             "upgrade Wakeline"
         )
     return content
+
+
+def read_arrays(path: Path) -> dict[str, NDArray[Any]]:
+    """Read a stored .npz file. Doing so runs no code."""
+    try:
+        with np.load(path, allow_pickle=False) as arrays:
+            return dict(arrays)
+    except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
+        raise InputError(f"cannot read {path}: {error}") from error
 
 
 @contextlib.contextmanager

@@ -38,17 +38,14 @@ def stretch(totals: Records, solos: Records) -> Floats:
     return (distance_m(totals) + 1e-9) / (distance_m(solos) + 1e-9)
 
 
-def solo_energy_j(totals: Records, solos: Records, scenario: Scenario | None = None) -> Floats:
-    """What each truck would have used alone, to end where, as high and as fast as it did in the platoon.
-
-    Only the scenario can price the metres that a follower gains by closing up.
-    """
+def solo_energy_j(totals: Records, solos: Records, scenario: Scenario) -> Floats:
+    """What each truck would have used alone, to end where, as high and as fast as it did in the platoon."""
     per_wheel_j = solos["source_per_shaft"] * solos["shaft_per_wheel"]
     spent_j: Floats = solos["energy_j"] - stored_j(solos)
     # Extra metres bring no extra stops, so the solo trip's braking is not stretched with them.
     longer = stretch(totals, solos) - 1
     extra_j = (spent_j - per_wheel_j * solos["brakes_j"] * (longer > 0)) * longer
-    if scenario is not None and (closed_up := _closed_up(totals, solos)).any():
+    if (closed_up := _closed_up(totals, solos)).any():
         extra_m = (distance_m(totals) - distance_m(solos))[closed_up]
         extra_j[closed_up] = extra_m * _closing_j_per_m(solos, closed_up, scenario)
     # A truck that is still rolling where it has to stop will brake that speed away.

@@ -1,7 +1,6 @@
 """A trained policy: a small network as plain arrays, which the kernel runs. docs/training.md has the format."""
 
 import functools
-import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args
@@ -10,7 +9,7 @@ import numpy as np
 
 from ..common.arrays import Floats, Records
 from ..common.errors import InputError
-from ..common.storage import read_json, write_json
+from ..common.storage import read_arrays, read_json, write_json
 from ..scenarios.controllers import MAX_PERIOD_S, ActionName
 from .kernel.acting import Observation
 from .kernel.state import POLICY
@@ -54,9 +53,9 @@ def _read(folder: Path, changed_ns: tuple[int, ...]) -> Policy:
     """`changed_ns` is there for the cache, which must forget a policy that was trained further."""
     described = read_json(folder / DESCRIPTION, FORMAT)
     try:
-        with np.load(folder / WEIGHTS) as stored:
-            names = ["first", "last", "direct", *["second"] * ("second" in stored)]
-            weights = {name: stored[name].astype(float) for name in names}
+        stored = read_arrays(folder / WEIGHTS)
+        names = ["first", "last", "direct", *["second"] * ("second" in stored)]
+        weights = {name: stored[name].astype(float) for name in names}
         for name, each in weights.items():
             if each.shape != POLICY[name].shape or not (np.abs(each) < 1e6).all():
                 raise ValueError(f"its array '{name}' is damaged")
@@ -64,6 +63,6 @@ def _read(folder: Path, changed_ns: tuple[int, ...]) -> Policy:
             raise ValueError("its action or period is not one that Wakeline knows")
         if described["observations"] != list(Observation._fields):
             raise ValueError("its observations are not Wakeline's")
-    except (KeyError, TypeError, ValueError, EOFError, zipfile.BadZipFile) as error:
+    except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"{folder} is not a whole policy ({error}): train it again") from error
     return Policy(weights, described["action"], described["period_s"])

@@ -17,6 +17,7 @@ from ..scenarios.vehicles import Vehicle
 from ..surrogates.table import DragTable, load_table
 from .control import Control, control_of
 from .kernel.lanes import spare_behind_m
+from .kernel.safety import noise_band_m
 from .kernel.state import Law
 from .records import assign, copied, vehicle_record, world_record
 
@@ -127,13 +128,17 @@ def _line_up(
         if table := tables.get(name := drag_model_of(scenario, vehicle)):
             assign(truck, drag_model=list(tables).index(name), per_length=1 / table.length_m)
             assign(truck, valid_gap_m=table.min_gap_m, valid_further=table.max_further)
+            assign(truck, per_push=table.per_push, max_push=table.max_push)
         if place > 0:
             gap_m = truck["standstill_m"] + truck["time_gap_s"] * speed_mps
             if truck["law"] == Law.IDM:
                 gap_m /= math.sqrt(max(1 - (speed_mps / truck["max_speed_mps"]) ** 4, 0.25))
             truck["position_m"] = trucks[place - 1]["position_m"] - trucks[place - 1]["length_m"] - gap_m
             if scenario.safety_filter:
-                truck["position_m"] += min(spare_behind_m(world, trucks[place:], trucks[place - 1 :]), 0.0)
+                spare_m = spare_behind_m(world, trucks[place:], trucks[place - 1 :])
+                if world["gap_noise_m"][0] or world["speed_noise_mps"][0]:
+                    spare_m -= noise_band_m(world.view(np.recarray)[0], trucks.view(np.recarray)[place])
+                truck["position_m"] += min(spare_m, 0.0)
     assign(trucks[1:], **control.fields(scenario))
     return assign(trucks, origin_m=trucks["position_m"])
 

@@ -14,7 +14,7 @@ _AXIS_ENDS = np.array([1.0, 1.0, lookup.MAX_FURTHER, 1.0])
 
 @compiled
 def platoon_features(gaps_lengths: Floats) -> Floats:
-    """One row per vehicle, leader first: `ahead`, `behind`, `further` and `second`."""
+    """One row per vehicle, leader first: `ahead`, `behind`, `further`, `second` and `push`."""
     features = np.zeros((len(gaps_lengths) + 1, lookup.FEATURES))
     for follower in range(1, len(features)):
         wake = lookup.NO_WAKE
@@ -22,6 +22,8 @@ def platoon_features(gaps_lengths: Floats) -> Floats:
             wake = lookup.add_vehicle(wake, place, gaps_lengths[follower - place], 1.0)
         _, features[follower, 0], features[follower, 2], features[follower, 3] = wake
         features[follower - 1, 1] = lookup.closeness_behind(gaps_lengths[follower - 1])
+    for vehicle in range(len(features) - 1):
+        features[vehicle, 4] = lookup.push_of(features[vehicle, 1], features[vehicle + 1, 1])
     return features
 
 
@@ -37,20 +39,21 @@ def gap_at(closeness_values: Floats, half_lengths: float) -> Floats:
 
 
 def grid_axes() -> tuple[Floats, ...]:
-    """The four features at the grid's points, each shaped to broadcast to GRID_SHAPE."""
+    """The first four features at the grid's points, each shaped to broadcast to GRID_SHAPE."""
     axes = (np.linspace(0.0, end, points) for end, points in zip(_AXIS_ENDS, lookup.GRID_SHAPE, strict=True))
     return np.meshgrid(*axes, indexing="ij", sparse=True)
 
 
 def grid_features() -> Floats:
     """One row of features per point of the flattened grid."""
-    return np.stack(np.broadcast_arrays(*grid_axes()), axis=-1).reshape(-1, lookup.FEATURES)
+    return np.stack(np.broadcast_arrays(*grid_axes(), 0.0), axis=-1).reshape(-1, lookup.FEATURES)
 
 
 def grid_ceiling(features: Floats) -> Floats:
     """The first grid point at or past the highest of each feature. A table can bend only at such a point."""
     cells = np.array(lookup.GRID_SHAPE) - 1
-    return np.asarray(np.ceil(np.minimum(features.max(axis=0) / _AXIS_ENDS, 1) * cells) / cells * _AXIS_ENDS)
+    highest = features[:, : lookup.AXES].max(axis=0)
+    return np.asarray(np.ceil(np.minimum(highest / _AXIS_ENDS, 1) * cells) / cells * _AXIS_ENDS)
 
 
 def as_features(features: ArrayLike) -> Floats:

@@ -7,12 +7,15 @@ Gaps are bumper to bumper, in lengths of the model's vehicle. In the order of th
 - `second`: the closeness of the two vehicles ahead to each other. Nose to tail they leave one wake, and
   apart they leave two, so no sum over distances can stand in for it.
 
+The last feature, `push`, is what a second vehicle close behind adds to the first one's. Its effect is small
+and linear, so it is a factor on the table's value, and spares the table an axis.
+
 Each is 0 where there is no such vehicle, and falls smoothly to 0 as a gap on the way to it opens to
 REACH_LENGTHS. Stored models depend on these shapes and on the grid: a change needs a new format.
 """
 
 import math
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -26,9 +29,10 @@ VEHICLES_FELT = 5
 # A little over what the last of five vehicles can have: later ones get no more.
 MAX_FURTHER = 1.7
 GRID_SHAPE = (65, 25, 3, 33)
-FEATURES = len(GRID_SHAPE)
+AXES = len(GRID_SHAPE)
+FEATURES = AXES + 1
 GRID_POINTS = math.prod(GRID_SHAPE)
-_STRIDES = tuple(math.prod(GRID_SHAPE[axis + 1 :]) for axis in range(FEATURES))
+_STRIDES = tuple(math.prod(GRID_SHAPE[axis + 1 :]) for axis in range(AXES))
 
 Four: TypeAlias = tuple[float, float, float, float]
 # What is left of the string's hold on the next vehicle ahead, then `ahead`, `further` and `second`.
@@ -59,6 +63,18 @@ def _in_reach(gap_lengths: float) -> float:
 @inlined
 def closeness_behind(gap_lengths: float) -> float:
     return falloff(_in_reach(gap_lengths), HALF_BEHIND_LENGTHS) if gap_lengths < REACH_LENGTHS else 0.0
+
+
+@inlined
+def push_of(behind: float, second_behind: float) -> float:
+    """From the closeness of the vehicle behind, and that of the next one to it."""
+    return behind * behind * second_behind
+
+
+@inlined
+def push_factor(push: Any, per_push: float, max_push: float) -> Any:
+    """What the table's ratio is multiplied by, for one `push` or an array. Past the data's, it is held."""
+    return 1.0 + per_push * np.minimum(push, max_push)
 
 
 @inlined

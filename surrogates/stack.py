@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +12,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..common.arrays import Bools, Floats
 from ..common.errors import InputError
+from ..common.storage import read_arrays
 from .features import as_features
 from .learners.gaussian import GaussianProcess, Kernel
 from .learners.network import Network
 from .learners.trees import Trees
-from .stored import STACK_FILE, TABLE_FILE, read_arrays, read_description
+from .lookup import AXES, push_factor
+from .stored import STACK_FILE, TABLE_FILE, read_description
 from .table import trained_folder
 
 # Within this closeness of being alone, the prediction is eased onto the solo value.
@@ -78,14 +80,20 @@ class Ensemble:
 
 @dataclass(frozen=True, eq=False)
 class Stack:
-    """Methods take rows of the four features. Past `highest`, the data's edge, values are held."""
+    """Methods take rows of features. Past `highest`, the data's edge, values are held."""
 
     highest: Floats
     drag: Ensemble
     lift: Ensemble | None = None
+    # `per_push` and `max_push`. Format 1 has neither.
+    push: Floats = field(default_factory=lambda: np.zeros(2))
 
     def drag_ratio(self, features: ArrayLike) -> Floats:
-        return self.anchored(self.drag.predict(self.inputs(features)), self._solo_ratio, features)
+        unpushed = self.anchored(self.drag.predict(self.inputs(features)), self._solo_ratio, features)
+        return unpushed * self.push_factor(features)
+
+    def push_factor(self, features: ArrayLike) -> Floats:
+        return np.asarray(push_factor(as_features(features)[:, AXES], *self.push))
 
     def anchored(self, ratios: Floats, solo_ratio: float, features: ArrayLike) -> Floats:
         """Ratios made exactly 1 for a lone vehicle, and never higher than any in the data."""
@@ -111,8 +119,8 @@ class Stack:
 
 
 def learner_inputs(features: ArrayLike, highest: Floats) -> Floats:
-    """The features as shares of the highest in the data."""
-    return np.minimum(as_features(features), highest) / np.maximum(highest, 1e-9)
+    """The table's features as shares of the highest in the data."""
+    return np.minimum(as_features(features)[:, :AXES], highest) / np.maximum(highest, 1e-9)
 
 
 def _aloneness(features: ArrayLike) -> Floats:
@@ -159,7 +167,7 @@ def _read_stack(path: Path, written_ns: int) -> Stack:
 
 
 def _flattened(part: Any, prefix: str) -> Iterator[tuple[str, NDArray[Any]]]:
-    for name in (field.name for field in dataclasses.fields(part)):
+    for name in (each.name for each in dataclasses.fields(part)):
         value = getattr(part, name)
         if dataclasses.is_dataclass(value):
             yield from _flattened(value, f"{prefix}{name}.")

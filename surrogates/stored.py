@@ -1,18 +1,16 @@
 """The files of a trained drag model: JSON and plain arrays, so that loading one runs no code."""
 
-import zipfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..common.arrays import Floats
 from ..common.errors import InputError
-from ..common.storage import read_json
+from ..common.storage import read_arrays, read_json
 from .lookup import GRID_SHAPE
 
-FORMAT = 1
+FORMAT = 2
 DESCRIPTION_FILE = "model.json"
 TABLE_FILE = "table.npz"
 STACK_FILE = "stack.npz"
@@ -50,11 +48,3 @@ def read_grids(path: Path) -> dict[str, Floats]:
     if "drag_ratio" not in scales or not all(sound):
         raise InputError(f"{path} is damaged: train the model again")
     return {name: solo + step * arrays[name] for name, (solo, step) in scales.items()}
-
-
-def read_arrays(path: Path) -> dict[str, NDArray[Any]]:
-    try:
-        with np.load(path, allow_pickle=False) as arrays:
-            return dict(arrays)
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
-        raise InputError(f"cannot read {path}: {error}") from error

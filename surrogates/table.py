@@ -39,12 +39,19 @@ class DragTable:
     min_gap_m: float
     max_further: float
     reduction_uncertainty: float
+    per_push: float = 0.0
+    max_push: float = 0.0
 
     def __post_init__(self) -> None:
         # Tables are cached, and so shared.
         for grid in (self.drag_ratio, self.lift_coefficient):
             if grid is not None:
                 grid.flags.writeable = False
+
+    def ratios(self, features: Floats) -> Floats:
+        """The drag ratio at each row of features, exactly as the kernel has it."""
+        factor = lookup.push_factor(features[:, lookup.AXES], self.per_push, self.max_push)
+        return np.asarray(look_up(self.drag_ratio, features) * factor)
 
     def predict(self, gaps_m: Sequence[float]) -> "Prediction":
         """Each vehicle of a platoon with these gaps, leader first."""
@@ -58,7 +65,7 @@ class DragTable:
         )
         lift = self.lift_coefficient
         return Prediction(
-            drag_ratio=look_up(self.drag_ratio, features).tolist(),
+            drag_ratio=self.ratios(features).tolist(),
             lift_coefficient=None if lift is None else look_up(lift, features).tolist(),
             in_valid_range=(~outside).tolist(),
         )
@@ -74,7 +81,7 @@ class Prediction:
 
 
 def look_up(grid: Floats, features: Floats) -> Floats:
-    """A grid's value at each row of features, exactly as the kernel reads it."""
+    """A grid's value at each row of features."""
     return _look_up(grid.ravel(), as_features(features))
 
 

@@ -18,6 +18,8 @@ from .describing import describe
 from .features import grid_ceiling
 from .learners.network import fit_rival
 from .learners.trees import feature_weights
+from .lookup import AXES, push_factor
+from .pushing import fit_per_push
 from .scoring import accuracy_pct, base_predictions, drag_scores, interpolated, lift_scores
 from .stack import Ensemble, Scale, Stack, learner_inputs, save_stack
 from .stacking import PRESETS, Recipe, fit_ensemble, folds_by_case, refit_bases
@@ -72,19 +74,28 @@ def train(
     inputs, test = learner_inputs(rows.features, highest), rows.where(held_out)
 
     progress("Training", 0, 3)
-    drag = _fit(recipe, inputs, rows.drag_ratio, rows, held_out, recipe.logarithmic_drag, seed)
+    push = np.array(
+        [fit_per_push(rows.features[~held_out], rows.drag_ratio[~held_out]), rows.features[:, AXES].max()]
+    )
+    factor = push_factor(rows.features[:, AXES], *push)
+    unpushed = rows.drag_ratio / factor
+    drag = _fit(recipe, inputs, unpushed, rows, held_out, recipe.logarithmic_drag, seed)
     progress("Training", 1, 3)
     has_lift = np.isfinite(test.lift_coefficient).all()
     lift = _fit(recipe, inputs, rows.lift_coefficient, rows, held_out, False, seed) if has_lift else None
     progress("Training", 2, 3)
-    scored, final = Stack(highest, drag.scored), Stack(highest, drag.final, lift.final if lift else None)
+    scored, final = (
+        Stack(highest, drag.scored, None, push),
+        Stack(highest, drag.final, lift.final if lift else None, push),
+    )
     grids = bake(final)
 
-    by_table = look_up(bake(scored)["drag_ratio"], test.features)
-    predictions = {"stack": scored.drag_ratio(test.features), "stack's table": by_table} | drag.others
-    trained_on = rows.drag_ratio[~held_out]
+    by_table = look_up(bake(scored)["drag_ratio"], test.features) * factor[held_out]
+    predictions = {"stack": scored.drag_ratio(test.features), "stack's table": by_table}
+    predictions |= {name: each * factor[held_out] for name, each in drag.others.items()}
+    trained_on = unpushed[~held_out]
     table_errors_pct = 100 * np.abs(
-        look_up(grids["drag_ratio"], rows.features) / final.drag_ratio(rows.features) - 1
+        look_up(grids["drag_ratio"], rows.features) * factor / final.drag_ratio(rows.features) - 1
     )
     scores = {
         "cases": len(np.unique(test.case)),
@@ -107,6 +118,7 @@ def train(
         "seed": seed,
         "held_out": scores,
     }
+    description["table"] |= {"per_push": push[0], "max_push": push[1]}
     progress("Training", 3, 3)
     return TrainedModel(final, grids, description)
 

@@ -6,7 +6,7 @@ from ...common.arrays import Floats, Ints, Record, Records
 from ...common.jit import compiled, inlined
 from ...scenarios.energy import trace_energy_j
 from ...scenarios.presets import PRESETS
-from ...surrogates.lookup import FEATURES, NO_WAKE, VEHICLES_FELT, add_vehicle, closeness_behind
+from ...surrogates.lookup import FEATURES, NO_WAKE, VEHICLES_FELT, add_vehicle, closeness_behind, push_of
 from .fleet import Fleet
 from .rows import joined
 from .speed import filter_speed, halfway_mps, start_speed
@@ -99,17 +99,32 @@ def _hidden_m(follower: Record, ahead: Record, shapes: Records) -> float:
 
 
 @inlined
+def _next_behind(
+    rows: Records, index: int, last: Ints, shapes: Records, since_s: float
+) -> tuple[float, float, int, bool]:
+    """The gap and area of the vehicle behind, the row of the truck behind or -1, and whether they differ."""
+    behind = _heard(rows, last, rows[index].vehicle, 1, since_s)
+    if behind < 0 or np.isnan(rows[behind].gap_m):
+        return np.inf, 0.0, -1, False
+    hidden_m = _hidden_m(rows[behind], rows[index], shapes)
+    if hidden_m > 0:
+        return hidden_m - _CAR_M, _CAR_M2, behind, True
+    return float(rows[behind].gap_m), float(shapes[rows[behind].vehicle].area_m2), behind, False
+
+
+@inlined
 def _feel(rows: Records, index: int, last: Ints, shapes: Records, since_s: float, features: Floats) -> None:
     """As in the simulator, a smaller vehicle counts in proportion to its frontal area."""
     row = rows[index]
     per_length, per_area = shapes[row.vehicle].per_length, 1 / shapes[row.vehicle].area_m2
-    behind = _heard(rows, last, row.vehicle, 1, since_s)
-    if behind >= 0 and not np.isnan(rows[behind].gap_m):
+    gap_m, area_m2, behind, stranger = _next_behind(rows, index, last, shapes, since_s)
+    features[index, 1] = closeness_behind(gap_m * per_length) * min(area_m2 * per_area, 1.0)
+    if behind >= 0:
         gap_m, area_m2 = rows[behind].gap_m, shapes[rows[behind].vehicle].area_m2
-        hidden_m = _hidden_m(rows[behind], row, shapes)
-        if hidden_m > 0:
-            gap_m, area_m2 = hidden_m - _CAR_M, _CAR_M2
-        features[index, 1] = closeness_behind(gap_m * per_length) * min(area_m2 * per_area, 1.0)
+        if not stranger:
+            gap_m, area_m2, _, _ = _next_behind(rows, behind, last, shapes, since_s)
+        second_behind = closeness_behind(gap_m * per_length) * min(area_m2 * per_area, 1.0)
+        features[index, 4] = push_of(features[index, 1], second_behind)
 
     wake, place = NO_WAKE, 1
     while place <= VEHICLES_FELT:

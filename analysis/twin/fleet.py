@@ -71,7 +71,7 @@ class Fleet(Schema):
         for table, trucks in self.tables:
             chosen = np.isin(rows["vehicle"], trucks, kind="table")
             own = features[chosen]
-            rows["drag_ratio"][chosen] = look_up(table.drag_ratio, own)
+            rows["drag_ratio"][chosen] = table.ratios(own)
             if table.lift_coefficient is not None:
                 rows["lift_coefficient"][chosen] = look_up(table.lift_coefficient, own)
             outside = (rows["gap_m"][chosen] < table.min_gap_m) | (own[:, 2] > table.max_further)

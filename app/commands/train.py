@@ -17,8 +17,8 @@ def train(
     seed: Annotated[int, typer.Option(help="Decides the first weights and the training cycles.")] = 0,
     method: Annotated[str, typer.Option(help="evolution, or ppo with the learn extra.")] = "evolution",
     rounds: Annotated[
-        int, typer.Option(help="How long to train. A round takes about a CPU second, or three for ppo.")
-    ] = 60,
+        int | None, typer.Option(help="How long to train. By default 300, or 60 for ppo: about two minutes.")
+    ] = None,
     restart: Annotated[
         bool, typer.Option("--restart", help="Start afresh, though a checkpoint is there.")
     ] = False,

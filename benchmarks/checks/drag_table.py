@@ -5,7 +5,7 @@ import numpy as np
 import wakeline
 from wakeline.surrogates.features import platoon_features
 from wakeline.surrogates.stack import load_stack
-from wakeline.surrogates.table import load_table, look_up
+from wakeline.surrogates.table import load_table
 
 PLATOONS = 2000
 
@@ -24,8 +24,7 @@ def against_ensemble(model, example):
     return {
         "model": model,
         "example": example,
-        "errors": 100
-        * np.abs(look_up(table.drag_ratio, features) / load_stack(model).drag_ratio(features) - 1),
+        "errors": 100 * np.abs(table.ratios(features) / load_stack(model).drag_ratio(features) - 1),
         "step": max(np.abs(np.diff(ratios, axis=0)).max() for ratios in opening),
         "energy": 100 * abs(by_table.vehicles.energy_mj.sum() / exact.vehicles.energy_mj.sum() - 1),
     }

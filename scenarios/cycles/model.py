@@ -1,7 +1,6 @@
 """A fitted model of one kind of driving, which gives a new cycle for each seed."""
 
 import functools
-import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ import numpy as np
 
 from ...common.arrays import Floats
 from ...common.errors import InputError, suggest
-from ...common.storage import read_json, write_json
+from ...common.storage import read_arrays, read_json, write_json
 from .chain import ACCEL_BINS, DRAWS, SPEED_BINS_PER_ROOT, drive
 from .cycle import MAX_DURATION_S, Cycle
 from .statistics import IS_SHARE, NAMES, SMALL_SHARE_PCT, STATISTICS, SUMS, named, statistics_of, sums_of
@@ -174,14 +173,14 @@ def _read_model(folder: Path, changed_ns: int) -> CycleModel:
     """`changed_ns` is there for the cache, which must forget a folder that was built again."""
     described = read_json(folder / FILES[0], _FORMAT)
     try:
-        with np.load(folder / FILES[1]) as stored:
-            arrays = {name: np.ascontiguousarray(stored[name], dtype=float) for name in _ARRAYS}
+        stored = read_arrays(folder / FILES[1])
+        arrays = {name: np.ascontiguousarray(stored[name], dtype=float) for name in _ARRAYS}
         names = tuple(described["clusters"])
         model = CycleModel(
             described["name"], described["source"], names, bool(described["from_rest"]), **arrays
         )
         _check_tables(model)
-    except (KeyError, TypeError, ValueError, EOFError, zipfile.BadZipFile) as error:
+    except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"{folder} is not a whole cycle model ({error}): build it again") from error
     return model
 

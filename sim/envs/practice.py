@@ -1,6 +1,7 @@
 """What controllers are trained and tuned on: the scenario's trucks, on cycles that no report uses."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -40,6 +41,17 @@ def practice_scenario(scenario: Scenario, platoons: Sequence[int]) -> Scenario:
         "events": tuple(events),
     }
     return scenario.model_copy(update=changes)
+
+
+def written_ns(scenario: Scenario) -> tuple[int, ...]:
+    """When the user's cycle file and models were written: what was learned from them ends when they change."""
+    named = scenario.cycle.file, scenario.cycle.generate, scenario.drag.model
+    paths = [Path(each) for each in named if each and Path(each).is_absolute()]
+    return tuple(
+        file.stat().st_mtime_ns
+        for path in paths
+        for file in ([path] if path.is_file() else sorted(path.glob("*.npz")))
+    )
 
 
 def _usual_kmh(mean_kmh: float, std_kmh: float) -> float:

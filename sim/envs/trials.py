@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...common.arrays import Records
+from ...common.arrays import Floats, Records
 from ...scenarios.schema import Scenario
 from ..accounting import saved_j
 from ..control import Control
@@ -36,14 +36,18 @@ class Trials:
         self._accounts = np.stack([open_accounts(each) for each in self._setups])
 
     def marks(self, controls: Sequence[Control]) -> list[Marks]:
+        return [self.marks_of(each) for each in self.totals(controls)]
+
+    def totals(self, controls: Sequence[Control]) -> Records:
+        """The trucks' records at the end, by controller, episode and truck."""
         setups = [_under(control, setup) for control in controls for setup in self._setups]
         size = -(-len(setups) // THREADS)
         with ThreadPoolExecutor(THREADS) as threads:
             parts = threads.map(_totals, [setups[k : k + size] for k in range(0, len(setups), size)])
             totals = np.stack([each for part in parts for each in part])
-        return [self._marks(each) for each in totals.reshape(len(controls), *self._accounts.shape)]
+        return totals.reshape(len(controls), *self._accounts.shape)
 
-    def _marks(self, totals: Records) -> Marks:
+    def marks_of(self, totals: Records) -> Marks:
         follows, j_per_m = totals["place"] > 0, self._accounts["solo_j_per_m"]
         leaders = np.arange(totals.shape[1]) - totals["place"][0]
         road_j = (roads_doing_j(totals, self._accounts) / j_per_m)[:, leaders] * j_per_m
@@ -56,8 +60,14 @@ class Trials:
             float(100 * np.sum(worth(totals, self._accounts)) / duration_s),
             float(100 * saving_j.sum() / abs(solo_j.sum())),
             float(100 * saving_j[follows].sum() / abs(solo_j[follows].sum())),
-            float(np.sqrt(totals["jerk2"][follows].sum() / totals["time_s"][follows].sum())),
+            float(rms_jerk_mps3(totals.ravel())),
         )
+
+
+def rms_jerk_mps3(totals: Records) -> Floats:
+    """The followers' RMS jerk, over the last axis."""
+    follows = totals["place"] > 0
+    return np.asarray(np.sqrt((totals["jerk2"] * follows).sum(-1) / (totals["time_s"] * follows).sum(-1)))
 
 
 def _under(control: Control, setup: Setup) -> Setup:

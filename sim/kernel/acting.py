@@ -121,13 +121,10 @@ def act(world: Record, vehicle: Record, value: float) -> None:
 def _layer(weights: Floats, inputs: Floats, outputs: Floats) -> None:
     """Rectified units. The last row of the weights is the bias."""
     for unit in range(UNITS):
-        outputs[unit] = weights[-1, unit]
-    for index in range(len(inputs)):
-        given = inputs[index]
-        for unit in range(UNITS):
-            outputs[unit] += weights[index, unit] * given
-    for unit in range(UNITS):
-        outputs[unit] = max(outputs[unit], np.float32(0.0))
+        total = weights[-1, unit]
+        for index in range(INPUTS):
+            total += weights[index, unit] * inputs[index]
+        outputs[unit] = max(total, np.float32(0.0))
 
 
 @inlined

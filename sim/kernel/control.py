@@ -40,7 +40,7 @@ def _ask(physics: Physics, vehicle: Record) -> None:
     gap_m, ahead_mps = radar(vehicle)
     # The command holds for a step, so the speed difference is taken at mid-step: the step then adds no lag.
     ahead_mps += 0.5 * physics.step_s * (beside(vehicle, -1).accel_mps2 - vehicle.accel_mps2)
-    law_mps2, own_mps2 = linear_mps2(vehicle, gap_m, ahead_mps), vehicle.own_mps2
+    law_mps2, own_mps2 = linear_mps2(vehicle, gap_m - vehicle.noise_gap_m, ahead_mps), vehicle.own_mps2
     vehicle.asked_mps2 = vehicle.command_mps2 = law_mps2 if _is_linear(vehicle) else own_mps2
 
 
@@ -82,7 +82,9 @@ def _filter(physics: Physics, vehicle: Record) -> None:
         vehicle.interventions += vehicle.time_s - vehicle.filtered_at_s > _ONE_INTERVENTION_S
         vehicle.filtered_at_s = vehicle.time_s
         vehicle.filter_s += physics.step_s
-        held_back = _is_linear(vehicle) & (vehicle.gap_m > wanted_gap_m(vehicle) + 0.1)
+        held_back = (
+            _is_linear(vehicle) & (vehicle.gap_m > wanted_gap_m(vehicle) + 0.1) & (vehicle.noise_gap_m <= 0.1)
+        )
         vehicle.held_back_s += physics.step_s if held_back else 0.0
 
 

@@ -14,7 +14,7 @@ from .noise import RADAR_GAP, RADAR_SPEED, key_of, triangular
 from .radio import exchange, hear_head
 from .recording import note
 from .road import keep_distance_mps2, marks_mps2
-from .safety import LEASH_M, LEASH_S
+from .safety import LEASH_M, LEASH_S, quiet_gap_m
 from .state import Law, Mode, News, Scene
 
 # How far beyond the leash, or its own gap if longer, a follower loses its platoon and finds it again.
@@ -78,12 +78,24 @@ def _own_mps2(scene: Scene, vehicle: Record) -> float:
 
 
 @inlined
+def _keep_clear_of_the_filter(world: Record, vehicle: Record) -> None:
+    """A law that aimed inside the noise's reach would be braked at random, and then catch up, without end."""
+    vehicle.noise_gap_m = 0.0
+    if vehicle.filtered and vehicle.depth > 0 and vehicle.mode == Mode.FOLLOW and vehicle.law == Law.LINEAR:
+        vehicle.noise_gap_m = max(
+            quiet_gap_m(world, vehicle, beside(vehicle, -1)) - wanted_gap_m(vehicle), 0.0
+        )
+        vehicle.held_back_s += world.step_s if vehicle.noise_gap_m > 0.1 else 0.0
+
+
+@inlined
 def _meet_surroundings(scene: Scene, vehicle: Record) -> None:
     """Radar noise, crosswind, and what stands by the road."""
     world = scene.world
     if world.gap_noise_m + world.speed_noise_mps > 0.0:
         vehicle.gap_error_m = world.gap_noise_m * triangular(key_of(world, RADAR_GAP), vehicle)
         vehicle.speed_error_mps = world.speed_noise_mps * triangular(key_of(world, RADAR_SPEED), vehicle)
+        _keep_clear_of_the_filter(world, vehicle)
     if world.crosswind_mps != 0.0:
         vehicle.yaw_cda_m2 = yaw_cda_m2(vehicle, vehicle.speed_mps, world.headwind_mps, world.crosswind_mps)
     vehicle.ceiling_mps2 = marks_mps2(scene, vehicle) if world.mark_count > 0 else math.inf

@@ -51,6 +51,20 @@ def spare_m(physics: Physics, vehicle: Record, ahead: Record, gap_m: float, ahea
 
 
 @inlined
+def noise_band_m(physics: Physics, vehicle: Record) -> float:
+    """How much less room than there is the radar's worst reading shows."""
+    per_sigma_m = physics.gap_noise_m + physics.speed_noise_mps * vehicle.speed_mps * vehicle.per_decel
+    return float(NOISE_BOUND_SIGMAS * per_sigma_m)
+
+
+@inlined
+def quiet_gap_m(physics: Physics, vehicle: Record, ahead: Record) -> float:
+    """The least gap at which no reading sets the filter off, while both hold this speed."""
+    at_contact_m = _room_m(physics, vehicle, ahead, 0.0, vehicle.speed_mps)
+    return _needed_m(physics, vehicle, vehicle.speed_mps) - at_contact_m + noise_band_m(physics, vehicle)
+
+
+@inlined
 def is_safe(physics: Physics, vehicle: Record, ahead: Record, gap_m: float, ahead_mps: float) -> bool:
     """Whether the vehicle could still stop after one step under its command."""
     settled_mps = settled_speed_mps(vehicle) + vehicle.command_mps2 * physics.step_s

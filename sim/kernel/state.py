@@ -75,12 +75,12 @@ _CHANGING = [
         "asked_mps2 limited_mps2 command_mps2 own_mps2 ceiling_mps2 held_mps2 time_gap_s blend k_accel",
         "mode plain may_pass",
     ),
-    *_fields("gap_error_m speed_error_mps mate_command_mps2 head_command_mps2 head_speed_mps"),
+    *_fields("gap_error_m speed_error_mps noise_gap_m mate_command_mps2 head_command_mps2 head_speed_mps"),
     *_fields("mate_trend_mps2 head_mean_mps", "heard_step resume_step lost_last policy_step"),
     # `clock_s` is how far the driver has come through the cycle, and `owed_s` the time lost behind others.
     *_fields("clock_s owed_s wake_m watch_m limit_mps dwelt_s", "mark served_mark yielding finished"),
     *_fields("grade grade_ends_m rolling_n grade_n", "sample"),
-    *_fields("drag_ratio yaw_cda_m2 close_ahead close_behind close_further close_second"),
+    *_fields("drag_ratio yaw_cda_m2 close_ahead close_behind close_further close_second close_push"),
     # `still_air_j` is `energy_j` with the same motion costed at solo drag.
     *_fields("energy_j still_air_j peak_energy_j wheel_w " + " ".join(f"{term}_j" for term in LEDGER_TERMS)),
     # `accel2` and `jerk2` are integrals of squares; `max_closing_hz` is one over the least time to collision.
@@ -98,13 +98,13 @@ _FIXED_BETWEEN_EVENTS = [
     *_fields("k_gap k_rate k_mate k_head k_head_speed idm_accel_mps2 idm_per_brake"),
     # A policy, the one in row `policy`, acts every `policy_steps` unless that is 0.
     *_fields("", "law filtered keep_up needs_v2v hears_head outages action policy policy_steps"),
-    *_fields("per_length per_area valid_gap_m valid_further", "drag_model"),
+    *_fields("per_length per_area valid_gap_m valid_further per_push max_push", "drag_model"),
     *(field for field in BODY.descr if field[0] != "min_shaft_w"),
 ]
 VEHICLE = np.dtype(_CHANGING + _FIXED_BETWEEN_EVENTS, align=True)
 CHANGING_FIELDS = len(_CHANGING)
 # In the order that a drag table takes them.
-DRAG_FEATURES = ("close_ahead", "close_behind", "close_further", "close_second")
+DRAG_FEATURES = ("close_ahead", "close_behind", "close_further", "close_second", "close_push")
 
 
 class Physics(NamedTuple):

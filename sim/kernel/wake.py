@@ -32,15 +32,29 @@ def _add_vehicle(wake: Wake, vehicle: Record, place: int) -> Wake:
 
 
 @inlined
+def _close_behind(vehicle: Record, place: int) -> float:
+    """The closeness of the vehicle `place` behind to the one before it."""
+    other = beside(vehicle, place)
+    closeness = lookup.closeness_behind(other.gap_m * vehicle.per_length) * _shelter(vehicle, other)
+    return closeness if beside(vehicle, place - 1).behind >= 0 else 0.0
+
+
+@inlined
 def _feel(vehicle: Record) -> None:
     # Spelt out, since the compiler makes vectors only of the innermost loop.
     wake = _add_vehicle(_add_vehicle(NO_WAKE, vehicle, 1), vehicle, 2)
     wake = _add_vehicle(_add_vehicle(_add_vehicle(wake, vehicle, 3), vehicle, 4), vehicle, 5)
     _, vehicle.close_ahead, further, vehicle.close_second = wake
     vehicle.close_further = further if vehicle.drag_model >= 0 else 0.0
-    behind = beside(vehicle, 1)
-    close_behind = lookup.closeness_behind(behind.gap_m * vehicle.per_length) * _shelter(vehicle, behind)
-    vehicle.close_behind = close_behind if vehicle.behind >= 0 else 0.0
+    vehicle.close_behind = _close_behind(vehicle, 1)
+    push = lookup.push_of(vehicle.close_behind, _close_behind(vehicle, 2))
+    vehicle.close_push = push if vehicle.behind >= 0 else 0.0
+
+
+@inlined
+def _drag_ratio(vehicle: Record, faces: tuple[Four, Four, Four, Four], shares: Four) -> float:
+    factor: float = lookup.push_factor(vehicle.close_push, vehicle.per_push, vehicle.max_push)
+    return lookup.blend(faces, shares) * factor
 
 
 @inlined
@@ -65,7 +79,7 @@ def _blend_kept_cell(vehicle: Record) -> None:
     """The drag, if the cell is still the kept one. Cells count from 1, so a new column has kept none."""
     cell, shares = _locate(vehicle)
     faces = _kept_face(vehicle, 0), _kept_face(vehicle, 4), _kept_face(vehicle, 8), _kept_face(vehicle, 12)
-    drag_ratio, has_model = lookup.blend(faces, shares), vehicle.drag_model >= 0
+    drag_ratio, has_model = _drag_ratio(vehicle, faces, shares), vehicle.drag_model >= 0
     vehicle.drag_ratio = drag_ratio if has_model else vehicle.drag_ratio
     vehicle.cell = 1.0 + cell + GRID_POINTS * float(vehicle.drag_model) if has_model else vehicle.kept_cell
 
@@ -91,4 +105,4 @@ def look_up_drag(grids: Floats, vehicle: Record) -> None:
         faces = lookup.corners(grids[vehicle.drag_model], cell)
         for corner in range(16):
             below(vehicle, corner).corner = faces[corner // 4][corner % 4]
-        vehicle.kept_cell, vehicle.drag_ratio = vehicle.cell, lookup.blend(faces, shares)
+        vehicle.kept_cell, vehicle.drag_ratio = vehicle.cell, _drag_ratio(vehicle, faces, shares)

@@ -10,7 +10,6 @@ import numpy as np
 
 from ...common.arrays import Floats
 from ...scenarios.controllers import ACTION_PERIOD_S, MAX_STEP_S
-from ...scenarios.cycles.model import BUNDLED, load_model
 from ...scenarios.schema import Scenario
 from ..control import Control
 from ..envs.episodes import Episodes
@@ -21,10 +20,11 @@ from ..kernel.acting import FULL_ACTION_MPS2, Observation
 from ..kernel.state import INPUTS, UNITS
 from ..policy import Policy
 from .start import START_MPS2, START_PER_INPUT
+from .variety import has_stops, other_cycle, other_kinds
 
 _WORLDS_PER_THREAD, _WORLDS_PER_CYCLE = 64, 8
-_OWN_WORLDS = _WORLDS_PER_THREAD - _WORLDS_PER_CYCLE
-_OTHERS_WEIGHT = 0.5
+# Each thread's cycles of another kind, and their weight. Driving with no stops of its own needs more of them.
+_FEW_OTHERS, _MANY_OTHERS = (1, 0.35), (3, 1.2)
 _GENERATION_S, _GENERATIONS = 200, 18
 _NOISE, _RATE, _LAST_RATE, _DECAY = 0.04, 0.03, 0.002, 0.002
 # Until this share of the training is done, the physics takes its longest step.
@@ -43,10 +43,11 @@ class Evolution:
             cycle = practice.cycle.model_copy(update={"duration_s": _GENERATIONS * _GENERATION_S})
             practice = practice.model_copy(update={"cycle": cycle})
         self._practice = practice
-        # The last cycle of each thread is of another kind, or a highway policy would never have seen a stop.
-        # Roadside events have room for a longer road only where the cycle is generated anyway.
-        own = practice.cycle.generate
-        self._others = [name for name in BUNDLED if name != str(own).lower() and (own or not practice.events)]
+        self._others = other_kinds(practice)
+        cycles, self._others_weight = (
+            _MANY_OTHERS if self._others and not has_stops(practice) else _FEW_OTHERS
+        )
+        self._own_worlds = _WORLDS_PER_THREAD - cycles * _WORLDS_PER_CYCLE
         self._episodes: dict[float, list[Episodes]] = {}
         genes = np.concatenate([random.normal(0, 0.25, _FIRST), np.zeros(_SIZE - _FIRST)])
         self.state: dict[str, Floats] = {
@@ -74,10 +75,10 @@ class Evolution:
             for _ in range(self._generations):
                 noise = random.standard_normal((THREADS, _WORLDS_PER_THREAD // 2, _SIZE))
                 gains = np.stack(list(threads.map(self._gains, groups, noise)))
-                for kind in np.split(gains, [_OWN_WORLDS // 2], axis=1):
+                for kind in np.split(gains, [self._own_worlds // 2], axis=1):
                     # Clipped, so that one rare incident does not decide a generation.
                     kind[:] = np.clip(kind / (2 * np.abs(kind).mean() + 1e-12), -1.5, 1.5)
-                gains[:, _OWN_WORLDS // 2 :] *= _OTHERS_WEIGHT
+                gains[:, self._own_worlds // 2 :] *= self._others_weight
                 self._climb((gains[:, :, None] * noise).mean(axis=(0, 1)), rate)
 
     def _climb(self, slope: Floats, rate: float) -> None:
@@ -115,13 +116,14 @@ class Evolution:
             scenario = self._practice.model_copy(update={"step_s": step_s})
             task = Task(scenario, "pedal", scenario.steps(_GENERATION_S) * step_s)
             self._episodes = {step_s: [Episodes(task, _WORLDS_PER_THREAD) for _ in range(THREADS)]}
-        for thread, episodes in enumerate(self._episodes[step_s]):
+        turn = int(random.integers(2**16))
+        for episodes in self._episodes[step_s]:
             control = Control.of_policy(self.policy, episodes.task.control.law)
             for first in range(0, _WORLDS_PER_THREAD, _WORLDS_PER_CYCLE):
                 seed, cycle = training_seed(random), None
-                if first >= _OWN_WORLDS and self._others:
-                    other = load_model(self._others[thread % len(self._others)])
-                    cycle = other.generate(self._practice.cycle.duration_s or 0, seed)
+                if first >= self._own_worlds and self._others:
+                    kind, turn = self._others[turn % len(self._others)], turn + 1
+                    cycle = other_cycle(kind, self._practice.cycle.duration_s or 0, seed)
                 setup = episodes.task.episode(seed, control, cycle)
                 accounts = open_accounts(setup, jerk_cost)
                 for index in range(first, first + _WORLDS_PER_CYCLE):
@@ -135,7 +137,7 @@ class Evolution:
             episodes.step()
             seen.append(episodes.observations.astype(float))
         varies = np.reshape(seen, (-1, INPUTS)).std(axis=0) > 0
-        samples = np.array(seen)[:, :_OWN_WORLDS].reshape(-1, INPUTS)
+        samples = np.array(seen)[:, : self._own_worlds].reshape(-1, INPUTS)
         spread = samples.std(axis=0)
         self.state["centre"] = samples.mean(axis=0)
         self.state["per_spread"] = np.where(varies, 0.7 / (spread + 0.3), 0)

@@ -4,7 +4,6 @@ import dataclasses
 import hashlib
 import json
 import time
-import zipfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal, Protocol, TypeAlias
@@ -13,23 +12,26 @@ import numpy as np
 
 from ...common.arrays import Floats
 from ...common.errors import InputError
+from ...common.storage import read_arrays
 from ...scenarios.controllers import Cacc
 from ...scenarios.schema import Scenario
 from ..control import Control
-from ..envs.practice import practice_scenario
+from ..envs.practice import practice_scenario, written_ns
 from ..envs.reward import JERK_COST
 from ..envs.task import FIRST_TRAINING_SEED
-from ..envs.trials import Marks, Trials
+from ..envs.trials import Marks, Trials, rms_jerk_mps3
 from ..policy import Policy
 from ..rivals.tuning import tune
 
 Method: TypeAlias = Literal["evolution", "ppo"]
 FORMAT = 1
 # A policy's RMS jerk may be this many times that of `tuned`. Training aims lower, to hold on unseen cycles too.
-JERK_LIMIT, _JERK_AIM, _JERK_KEPT = 1.25, 1.1, 1.18
+JERK_LIMIT, _JERK_AIM, _JERK_KEPT = 1.25, 1.15, 1.22
+# The share of cycles on which it must hold. Their mean would hide a policy that is restless on a calm road.
+_JERK_SHARE = 0.9
 # On a steady road `tuned` has no jerk at all, and this much cannot be felt.
 _LEAST_JERK_MPS3 = 0.01
-_MOST_JERK_COST = 3.0
+_LEAST_JERK_COST, _MOST_JERK_COST = 0.02, 10.0
 # Every policy is rough early in its training, and grows out of it.
 _ROUGH_SHARE = 0.3
 _MOST_PLATOONS, _MOST_TRUCKS = 4, 100
@@ -88,9 +90,9 @@ class Training:
 
     def tune_rivals(self) -> None:
         laws = {"cacc": self._plain, "tuned": tune(self.practice, self._plain)}
-        self.rivals = dict(
-            zip(laws, self._trials.marks([Control(each) for each in laws.values()]), strict=True)
-        )
+        totals = dict(zip(laws, self._trials.totals([Control(each) for each in laws.values()]), strict=True))
+        self.rivals = {name: self._trials.marks_of(each) for name, each in totals.items()}
+        self._tuned_jerk_mps3 = np.maximum(rms_jerk_mps3(totals["tuned"]), _LEAST_JERK_MPS3)
 
     def learn_round(self) -> None:
         number = len(self.curve) + 1
@@ -98,12 +100,13 @@ class Training:
             np.random.default_rng([self.seed, number]), (number - 1) / self.rounds, self._jerk_cost
         )
         policy = self._learner.policy
-        marks = self._trials.marks([Control.of_policy(policy, self._plain)])[0]
-        jerk_ratio = marks.rms_jerk_mps3 / max(self.rivals["tuned"].rms_jerk_mps3, _LEAST_JERK_MPS3)
+        totals = self._trials.totals([Control.of_policy(policy, self._plain)])[0]
+        marks = self._trials.marks_of(totals)
+        jerk_ratio = float(np.quantile(rms_jerk_mps3(totals) / self._tuned_jerk_mps3, _JERK_SHARE))
         # The cost of jerk rises for as long as the policy is too rough, and falls back when it is not.
         if number > _ROUGH_SHARE * self.rounds:
             factor = np.clip((jerk_ratio / _JERK_AIM) ** 2, 0.7, 1.4)
-            self._jerk_cost = float(np.clip(self._jerk_cost * factor, JERK_COST, _MOST_JERK_COST))
+            self._jerk_cost = float(np.clip(self._jerk_cost * factor, _LEAST_JERK_COST, _MOST_JERK_COST))
         times = {
             "seconds": time.perf_counter() - self._started[0],
             "cpu_seconds": time.process_time() - self._started[1],
@@ -119,7 +122,13 @@ class Training:
 
     @property
     def _identity(self) -> str:
-        what = self.practice.model_dump_json(), self.seed, self.method, self.rounds
+        what = (
+            self.practice.model_dump_json(),
+            self.seed,
+            self.method,
+            self.rounds,
+            *written_ns(self.practice),
+        )
         return hashlib.sha256(repr(what).encode()).hexdigest()
 
     def save_checkpoint(self, path: Path) -> None:
@@ -136,14 +145,14 @@ class Training:
     def resume(self, path: Path) -> None:
         """Go on from a checkpoint of this very training."""
         try:
-            with np.load(path) as stored:
-                notes = json.loads(stored["notes"].item())
-                state, best = (
-                    {name.removeprefix(part): stored[name] for name in stored if name.startswith(part)}
-                    for part in ("state/", "best/")
-                )
+            stored = read_arrays(path)
+            notes = json.loads(stored["notes"].item())
+            state, best = (
+                {name.removeprefix(part): stored[name] for name in stored if name.startswith(part)}
+                for part in ("state/", "best/")
+            )
             same = notes["format"] == FORMAT and notes["identity"] == self._identity
-        except (KeyError, ValueError, EOFError, zipfile.BadZipFile) as error:
+        except (KeyError, ValueError) as error:
             raise InputError(f"{path} is damaged ({error}): pass --restart to train afresh") from error
         if not same:
             raise InputError(

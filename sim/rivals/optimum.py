@@ -20,7 +20,6 @@ from ...scenarios.controllers import Cacc
 from ...scenarios.physics import air_pressure_pa, slope_forces_n, source_power_w, yaw_cda_m2
 from ...surrogates.features import platoon_features
 from ...surrogates.lookup import FEATURES
-from ...surrogates.table import look_up
 from ..kernel.safety import LEASH_M, LEASH_S, MARGIN_M
 from ..setup import Setup, prepare
 from ..simulation import run_setup
@@ -160,7 +159,7 @@ class _Problem:
         if self.table is None:
             return np.ones((len(gaps_m) + 1, gaps_m.shape[1]))
         features = _features(gaps_m / self.table.length_m)
-        return look_up(self.table.drag_ratio, features.reshape(-1, FEATURES)).reshape(len(features), -1)
+        return self.table.ratios(features.reshape(-1, FEATURES)).reshape(len(features), -1)
 
     def grades(self, knots: Floats) -> Floats:
         return np.asarray(np.interp(_mean(knots), self.cycle.position_m, self.cycle.grade))

@@ -10,7 +10,7 @@ from ...common.arrays import Floats
 from ...scenarios.controllers import Cacc
 from ...scenarios.schema import Scenario
 from ..control import Control
-from ..envs.practice import practice_scenario
+from ..envs.practice import practice_scenario, written_ns
 from ..envs.task import FIRST_TRAINING_SEED
 from ..envs.trials import Trials
 
@@ -35,12 +35,11 @@ def tuned_cacc(scenario: Scenario, platoon: int, plain: Cacc) -> Cacc:
     best = tune(practice, plain)
     if source.generate is not None:
         return best
-    changed_ns = source.file.stat().st_mtime_ns if source.file else 0
-    return _unless_worse(best, plain, practice.model_copy(update={"cycle": source}), changed_ns)
+    return _unless_worse(best, plain, practice.model_copy(update={"cycle": source}), written_ns(scenario))
 
 
 @functools.lru_cache(maxsize=256)
-def _unless_worse(best: Cacc, plain: Cacc, fixed_trip: Scenario, changed_ns: int) -> Cacc:
+def _unless_worse(best: Cacc, plain: Cacc, fixed_trip: Scenario, changed_ns: tuple[int, ...]) -> Cacc:
     """A fixed trip may be unlike the training cycles. This one look at it can only make the rival stronger.
 
     `changed_ns` is there for the cache, which must forget a file that was written again.
@@ -50,10 +49,23 @@ def _unless_worse(best: Cacc, plain: Cacc, fixed_trip: Scenario, changed_ns: int
     return plain if worse else best
 
 
-@functools.lru_cache(maxsize=256)
 def tune(practice: Scenario, plain: Cacc, effort: int = 1) -> Cacc:
     """Differential evolution over the gains' logarithms. `effort` multiplies its cycles and generations."""
-    varies = practice.cycle.generate is not None or bool(practice.events)
+    return _tune(practice, plain, effort, written_ns(practice))
+
+
+@functools.lru_cache(maxsize=256)
+def _tune(practice: Scenario, plain: Cacc, effort: int, changed_ns: tuple[int, ...]) -> Cacc:
+    radar = practice.radar
+    varies = any(
+        (
+            practice.cycle.generate,
+            practice.events,
+            practice.v2v.loss,
+            radar.gap_noise_m,
+            radar.speed_noise_mps,
+        )
+    )
     cycles = min(math.ceil(_DRIVING_S / (practice.cycle.duration_s or 1)), _MOST_CYCLES) * effort
     trials = Trials(practice, range(FIRST_TRAINING_SEED, FIRST_TRAINING_SEED + (cycles if varies else 1)))
     least_pct = trials.marks([Control(plain)])[0].saving_pct

@@ -8,6 +8,7 @@ import numpy as np
 from ..dataset import Platoon, Rows
 from ..features import platoon_features
 from ..learners.gaussian import fit_gaussian, tune_kernel
+from ..lookup import AXES
 from ..stack import Scale, learner_inputs
 from .campaign import Adaptive, spread_gaps
 
@@ -30,7 +31,7 @@ def least_sure(
         return []
     features = [platoon_features(np.array(gaps)) for gaps in candidates]
     rows = Rows.of([platoon for platoon in platoons if not platoon.held_out])
-    highest = np.concatenate([rows.features, *features]).max(axis=0)
+    highest = np.concatenate([rows.features, *features])[:, :AXES].max(axis=0)
     inputs = learner_inputs(rows.features, highest)
     target = Scale.of(rows.drag_ratio, logarithmic=True).apply(rows.drag_ratio)
     process = fit_gaussian(inputs, target, tune_kernel(inputs, target, seed), seed)

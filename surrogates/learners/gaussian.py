@@ -13,9 +13,9 @@ from .network import minimise
 if TYPE_CHECKING:
     from torch import Tensor
 
-# Past these sizes a random part of the rows tunes the kernel, and another carries the prediction.
-MAX_TUNING_ROWS = 450
-MAX_CENTRES = 600
+# Past this many rows, a random part of the rows tunes the kernel, and another carries the prediction.
+MAX_EXACT_ROWS = 800
+_TUNING_ROWS, _CENTRES = 450, 600
 
 # The kernel is a sum of Matern 5/2 terms, each in some of the features: ahead, behind, further, second.
 _TERMS = np.array([[1, 1, 0, 1], [1, 1, 0, 0], [1, 0, 0, 1], [1, 1, 0, 1], [1, 0, 0, 1]], dtype=float)
@@ -123,7 +123,8 @@ def tune_kernel(inputs: Floats, target: Floats, seed: int) -> Kernel:
     """The kernel under which the data are likeliest, with weak priors."""
     import torch
 
-    chosen = np.random.default_rng(seed).permutation(len(target))[:MAX_TUNING_ROWS]
+    few = len(target) <= MAX_EXACT_ROWS
+    chosen = np.random.default_rng(seed).permutation(len(target))[: None if few else _TUNING_ROWS]
     given, wanted = torch.from_numpy(inputs[chosen]), torch.from_numpy(target[chosen] - target.mean())
     count = inputs.shape[1]
     start = [np.zeros((_WARP_HARMONICS, count)), np.ones_like(_TERMS), np.full(len(_TERMS), -3.0)]
@@ -154,15 +155,16 @@ def tune_kernel(inputs: Floats, target: Floats, seed: int) -> Kernel:
         return misfit + (linear - linear.detach()) + prior  # type: ignore[no-any-return]
 
     # With plenty of rows, the fit depends far less on the kernel.
-    minimise(loss, weights, steps=130 if len(target) <= MAX_TUNING_ROWS else 50)
+    minimise(loss, weights, steps=130 if few else 50)
     return Kernel(**{name: value.detach().numpy() for name, value in vars(current()).items()})
 
 
 def fit_gaussian(inputs: Floats, target: Floats, kernel: Kernel, seed: int) -> GaussianProcess:
-    """Exact up to MAX_CENTRES rows; beyond, all rows are fitted through that many of them."""
+    """Exact up to MAX_EXACT_ROWS; beyond, all rows are fitted through some of them."""
     from scipy.linalg import cholesky, solve, solve_triangular
 
-    centres = np.random.default_rng(seed).permutation(np.unique(inputs, axis=0))[:MAX_CENTRES]
+    count = None if len(target) <= MAX_EXACT_ROWS else _CENTRES
+    centres = np.random.default_rng(seed).permutation(np.unique(inputs, axis=0))[:count]
     embedded = _embed(np, kernel, centres)
     factor = cholesky(
         _covariance(np, kernel, embedded, embedded) + _JITTER * np.eye(len(centres)), lower=True

@@ -139,14 +139,15 @@ def test_speed_left_over_at_the_last_stop_earns_nothing():
     assert 0.7 < saved_mj(50) / saved_mj(70) <= 1
 
 
-def test_radar_noise_that_sets_the_filter_off_is_named_as_the_cause():
+def test_a_follower_keeps_out_of_the_reach_of_radar_noise_and_the_run_says_so():
     radar = {"gap_noise_m": 0.5, "speed_noise_mps": 0.3}
     close, wide = (
         wakeline.run(scenario(kmh=80, radar=radar, controller={"type": "cacc", "time_gap_s": each}))
         for each in (0.8, 1)
     )
-    assert any("Radar noise" in each for each in close.caveats) and close.saving_pct > -10
-    assert not wide.caveats and wide.saving_pct > 3
+    assert not any(each["filter_interventions"] for each in close.vehicles)
+    assert any("kept the gap above" in each for each in close.caveats)
+    assert not wide.caveats and min(close.saving_pct, wide.saving_pct) > 4
 
 
 def test_a_stop_too_near_the_start_is_refused_and_one_past_the_end_is_reported():

@@ -51,7 +51,8 @@ def test_equation_5_is_the_sigmoid_of_each_slope():
 
 @pytest.mark.parametrize("centres", [600, 60])
 def test_the_gaussian_process_finds_a_smooth_surface(monkeypatch, centres):
-    monkeypatch.setattr(gaussian, "MAX_CENTRES", centres)
+    monkeypatch.setattr(gaussian, "MAX_EXACT_ROWS", centres)
+    monkeypatch.setattr(gaussian, "_CENTRES", centres)
     kernel = gaussian.tune_kernel(INPUTS, surface(INPUTS), seed=0)
     process = gaussian.fit_gaussian(INPUTS, surface(INPUTS), kernel, seed=0)
     assert len(process.centres) == min(centres, len(INPUTS))

@@ -53,6 +53,13 @@ def test_two_vehicles_nose_to_tail_shelter_a_third_less_than_two_apart():
     assert table.predict([2, 4]).drag_ratio[2] > table.predict([30, 4]).drag_ratio[2] + 0.1
 
 
+def test_a_second_lorry_close_behind_helps_the_leader_as_in_the_cfd():
+    # The CFD gives 0.779 with one lorry a quarter of a length behind, and 0.767 with another at half a length.
+    table = load_table("box-lorry")
+    ratios = [table.predict(gaps_m).drag_ratio[0] for gaps_m in ([1.98], [2.05, 4.19])]
+    assert ratios == pytest.approx([0.779, 0.767], abs=0.003)
+
+
 def test_a_gap_out_of_reach_parts_a_platoon_in_two():
     table = load_table("box-lorry")
     parts = table.predict([5, 9]).drag_ratio + table.predict([4, 12]).drag_ratio
@@ -93,7 +100,7 @@ def test_the_papers_table_gives_its_five_points():
 def test_a_shipped_table_follows_its_ensemble(name):
     draws = np.random.default_rng(0)
     features = np.concatenate([platoon_features(0.2 * 75 ** draws.random(1 + i % 4)) for i in range(200)])
-    errors = look_up(load_table(name).drag_ratio, features) / load_stack(name).drag_ratio(features) - 1
+    errors = load_table(name).ratios(features) / load_stack(name).drag_ratio(features) - 1
     assert np.abs(errors).mean() < 0.002
 
 
@@ -102,7 +109,7 @@ def test_a_shipped_model_was_trained_on_the_shipped_data(name):
     data = read_drag_data(SHIPPED[name].parent / "data.csv")
     rows = Rows.of(data.platoons)
     assert read_description(SHIPPED[name])["data"]["cases"] == len(data.platoons)
-    assert np.abs(look_up(load_table(name).drag_ratio, rows.features) / rows.drag_ratio - 1).mean() < 0.007
+    assert np.abs(load_table(name).ratios(rows.features) / rows.drag_ratio - 1).mean() < 0.007
 
 
 def test_an_unknown_model_gets_a_suggestion(tmp_path):

@@ -29,6 +29,7 @@ def test_the_controllers_rank_as_the_docs_say(name, policy):
     for key in ("saving_pct", "follower_saving_pct"):
         assert cacc[key] < min(tuned[key], mpc[key])
         assert max(tuned[key], mpc[key]) < learned[key] < optimum[key]
+    assert learned["rms_jerk_mps3"] <= 1.25 * tuned["rms_jerk_mps3"]
     assert result.runs.collisions.sum() == 0
 
 
