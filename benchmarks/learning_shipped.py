@@ -15,7 +15,7 @@ from wakeline.sim.policy import FILES, SHIPPED
 
 COMMANDS = {
     "eco-city": "wakeline train fuzhou-platoon --rounds 1000",
-    "eco-highway": "wakeline train highway-platoon --rounds 400",
+    "eco-highway": "wakeline train highway-platoon --set cycle.duration_s=600 --rounds 400",
 }
 
 if __name__ == "__main__":

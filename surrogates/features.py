@@ -9,6 +9,7 @@ from ..common.arrays import Floats
 from ..common.jit import compiled
 from . import lookup
 
+COARSE_SHAPE = (lookup.GRID_SHAPE[0] // 2 + 1, *lookup.GRID_SHAPE[1:])
 _AXIS_ENDS = np.array([1.0, 1.0, lookup.MAX_FURTHER, 1.0])
 
 
@@ -54,6 +55,13 @@ def grid_ceiling(features: Floats) -> Floats:
     cells = np.array(lookup.GRID_SHAPE) - 1
     highest = features[:, : lookup.AXES].max(axis=0)
     return np.asarray(np.ceil(np.minimum(highest / _AXIS_ENDS, 1) * cells) / cells * _AXIS_ENDS)
+
+
+def refined(coarse: Floats) -> Floats:
+    """A grid with every other point of `ahead`, filled in so that it reads the same."""
+    fine = np.repeat(coarse, 2, axis=0)[:-1]
+    fine[1::2] = (coarse[:-1] + coarse[1:]) / 2
+    return fine
 
 
 def as_features(features: ArrayLike) -> Floats:

@@ -28,7 +28,7 @@ HALF_BEHIND_LENGTHS = 1.0
 VEHICLES_FELT = 5
 # A little over what the last of five vehicles can have: later ones get no more.
 MAX_FURTHER = 1.7
-GRID_SHAPE = (65, 25, 3, 33)
+GRID_SHAPE = (129, 25, 3, 33)
 AXES = len(GRID_SHAPE)
 FEATURES = AXES + 1
 GRID_POINTS = math.prod(GRID_SHAPE)

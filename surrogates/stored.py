@@ -8,6 +8,7 @@ import numpy as np
 from ..common.arrays import Floats
 from ..common.errors import InputError
 from ..common.storage import read_arrays, read_json
+from .features import COARSE_SHAPE, refined
 from .lookup import GRID_SHAPE
 
 FORMAT = 2
@@ -44,7 +45,9 @@ def read_grids(path: Path) -> dict[str, Floats]:
     arrays = read_arrays(path)
     scales = {name: arrays[f"{name}_scale"] for name in arrays if f"{name}_scale" in arrays}
     # The kernel does not check its indices.
-    sound = [arrays[name].shape == GRID_SHAPE and scale.shape == (2,) for name, scale in scales.items()]
+    sound = [arrays[name].shape in (GRID_SHAPE, COARSE_SHAPE) and scale.shape == (2,) for name, scale in scales.items()]
     if "drag_ratio" not in scales or not all(sound):
         raise InputError(f"{path} is damaged: train the model again")
-    return {name: solo + step * arrays[name] for name, (solo, step) in scales.items()}
+    grids = {name: solo + step * arrays[name] for name, (solo, step) in scales.items()}
+    # Format 1 has the coarse grid.
+    return {name: grid if grid.shape == GRID_SHAPE else refined(grid) for name, grid in grids.items()}
