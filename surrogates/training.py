@@ -113,7 +113,7 @@ def train(
         scores["lift"] = lift_scores(
             predictions, lift.scored.uncertainty(inputs[held_out]), test.lift_coefficient
         )
-    description = describe(data, rows, by_table, test, basis) | {
+    description: dict[str, Any] = describe(data, rows, by_table, test, basis) | {
         "preset": preset,
         "seed": seed,
         "held_out": scores,

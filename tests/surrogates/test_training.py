@@ -43,7 +43,7 @@ def test_a_saved_model_predicts_the_formula_behind_its_data(trained, true_ratio)
 
 def test_a_saved_stack_is_the_trained_one(trained):
     model, folder = trained
-    features = np.random.default_rng(0).random((50, 4))
+    features = np.random.default_rng(0).random((50, 5))
     np.testing.assert_array_equal(load_stack(folder).drag_ratio(features), model.stack.drag_ratio(features))
 
 
@@ -76,9 +76,10 @@ def test_too_few_cases_are_refused(made_up_cases, tmp_path):
         trained_on(made_up_cases(5), tmp_path)
 
 
-def test_a_model_stored_in_format_1_still_gives_its_values():
-    expected = json.loads((STORED / "expected.json").read_text())
-    prediction = vars(predict_platoon(expected["gaps_m"], STORED))
+@pytest.mark.parametrize("name", ["drag-model", "drag-model-2"])
+def test_a_model_stored_in_each_format_still_gives_its_values(name):
+    expected = json.loads((STORED.with_name(name) / "expected.json").read_text())
+    prediction = vars(predict_platoon(expected["gaps_m"], STORED.with_name(name)))
     for name, values in expected.items():
         assert prediction[name] == pytest.approx(values, rel=1e-5)
 

@@ -14,8 +14,8 @@ design:
   # Drag changes fastest at short gaps, and those cases cost least.
   - {vehicles: 2, cases: 7, gaps_lengths: [0.2, 1.5]}
   - {vehicles: 3, cases: 15, gaps_lengths: [0.2, 1.5]}
-  - {vehicles: 4, cases: 12, gaps_lengths: [0.2, 3]}
-  - {vehicles: 5, cases: 11, gaps_lengths: [0.2, 3]}
+  - {vehicles: 4, cases: 20, gaps_lengths: [0.2, 3]}
+  - {vehicles: 5, cases: 16, gaps_lengths: [0.2, 3]}
   - {vehicles: 2, cases: 5, held_out: true}
   - {vehicles: 3, cases: 5, held_out: true}
   - {vehicles: 4, cases: 5, held_out: true}
