@@ -45,7 +45,10 @@ def read_grids(path: Path) -> dict[str, Floats]:
     arrays = read_arrays(path)
     scales = {name: arrays[f"{name}_scale"] for name in arrays if f"{name}_scale" in arrays}
     # The kernel does not check its indices.
-    sound = [arrays[name].shape in (GRID_SHAPE, COARSE_SHAPE) and scale.shape == (2,) for name, scale in scales.items()]
+    sound = [
+        arrays[name].shape in (GRID_SHAPE, COARSE_SHAPE) and scale.shape == (2,)
+        for name, scale in scales.items()
+    ]
     if "drag_ratio" not in scales or not all(sound):
         raise InputError(f"{path} is damaged: train the model again")
     grids = {name: solo + step * arrays[name] for name, (solo, step) in scales.items()}

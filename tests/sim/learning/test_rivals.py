@@ -1,16 +1,22 @@
 """The rivals are strong, and the optimum is a bound that keeps the rules."""
 
+import shutil
+from pathlib import Path
+
 import numpy as np
+import pandas as pd
 import pytest
 from builders import scenario
 
 import wakeline
 from wakeline.analysis.comparison import compare
 from wakeline.scenarios.controllers import Cacc
+from wakeline.scenarios.cycles import model
 from wakeline.scenarios.energy import trace_energy_j
 from wakeline.sim.control import Control
 from wakeline.sim.envs.practice import practice_scenario
 from wakeline.sim.envs.trials import Trials
+from wakeline.sim.learning.variety import HILLY_ROUTE, other_cycle
 from wakeline.sim.rivals.optimum import solve_optimum
 from wakeline.sim.setup import prepare
 from wakeline.sim.user_code import with_controller
@@ -103,3 +109,23 @@ def test_on_a_steady_road_without_drafting_the_optimum_drops_back_evenly_to_the_
     slower_mps = 20 - 2 * (75 - 19) / 600
     per_m = [trace_energy_j(setup.scenario.trucks[2], [each] * 2)[0] / each for each in (slower_mps, 20)]
     assert 1 - best.energy_j[2] / best.solo_energy_j[2] == pytest.approx(1 - per_m[0] / per_m[1], rel=0.1)
+
+
+def test_eco_highway_keeps_the_limit_on_jerk_on_a_hilly_route_with_stops(tmp_path):
+    cycle = other_cycle(HILLY_ROUTE, 1800, seed=0)
+    assert cycle.grade.max() > 0.03 and (cycle.speed_mps[100:] == 0).any()
+    columns = {"time_s": range(1801), "speed_kmh": 3.6 * cycle.speed_mps, "grade_pct": 100 * cycle.grade}
+    pd.DataFrame(columns).to_csv(tmp_path / "route.csv", index=False)
+    route = wakeline.load_scenario("highway-platoon", {"cycle": {"file": tmp_path / "route.csv"}})
+    tuned, learned = compare(route, "tuned,eco-highway", 1).summary["controllers"]
+    assert learned["rms_jerk_mps3"] <= 1.25 * tuned["rms_jerk_mps3"]
+    assert learned["follower_saving_pct"] > tuned["follower_saving_pct"]
+
+
+def test_tuned_is_tuned_again_when_a_model_is_built_again_in_place(tmp_path):
+    shipped, laws = Path(model.__file__).parent / "data", []
+    for name in ("fuzhou", "highway"):
+        shutil.copytree(shipped / name, tmp_path / "model", copy_function=shutil.copy, dirs_exist_ok=True)
+        source = short("fuzhou-platoon", cycle={"generate": str(tmp_path / "model"), "duration_s": 300})
+        laws.append(prepare(with_controller(source, "tuned")).departures[0].control.law)
+    assert laws[0] != laws[1]
