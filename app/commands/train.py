@@ -17,7 +17,7 @@ def train(
     seed: Annotated[int, typer.Option(help="Decides the first weights and the training cycles.")] = 0,
     method: Annotated[str, typer.Option(help="evolution, or ppo with the learn extra.")] = "evolution",
     rounds: Annotated[
-        int | None, typer.Option(help="How long to train. By default 300, or 60 for ppo: about two minutes.")
+        int | None, typer.Option(help="How long to train. By default 300, or 60 for ppo: a few minutes.")
     ] = None,
     restart: Annotated[
         bool, typer.Option("--restart", help="Start afresh, though a checkpoint is there.")
