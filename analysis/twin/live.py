@@ -27,6 +27,7 @@ _SHORTEST_STRIDE_S, _LONGEST_STRIDE_S = 0.1, 1.0
 _IN_SIGHT_M = 400.0
 _MOST_NOTES = 1000
 _FILTER_SHOWN_S = 1.0
+_STANDING_MPS = 0.1
 
 
 class LiveScenario(ShelvedDrive):
@@ -75,35 +76,49 @@ class LiveScenario(ShelvedDrive):
         if not self.simulating:
             self.shelve(everything=True)
 
-    def obey(self, command: Command) -> None:
-        """Act at the drive's present, wherever its viewers are."""
+    def obey(self, command: Command) -> str | None:
+        """Act at the drive's present, wherever its viewers are. If nothing will be seen yet, say why."""
         with self.lock:
             if not self.simulating:
                 raise InputError("the scenario has ended: start it again")
             if command.platoon >= len(self._platoons):
                 raise InputError(f"platoons are numbered 0 to {len(self._platoons) - 1}")
             slots = self._platoons[command.platoon]
-            if not any(map(self._world.driving, slots)):
+            driving = self._world.vehicles[list(filter(self._world.driving, slots))]
+            if not len(driving):
                 raise InputError(f"platoon {command.platoon} is not on the road")
             match command:
                 case SetController():
                     controller = command.applied_to(self._controllers[command.platoon])
                     self._engine.set_controller(controller, command.platoon)
                     self._controllers[command.platoon] = controller
+                    if (driving["mode"] == Mode.LEAD).all():
+                        return "No truck of this platoon follows another: the controller acts once one does."
                 case Brake(decel_mps2=decel_mps2, duration_s=duration_s):
                     brake = events.Brake(type="brake", at_s=0, decel_mps2=decel_mps2, duration_s=duration_s)
                     self._cause(self._world, slots, brake)
                     # Each truck that it reaches would have had to brake alone too.
                     for slot in slowed(self._world, slots, brake):
                         self._cause(self._alone.worlds[slot], [0], brake)
+                    if driving[0]["speed_mps"] < _STANDING_MPS:
+                        return f"The leader is standing still: braking only holds it for {duration_s:g} s."
                 case CutIn(duration_s=duration_s):
-                    if len(slots) < 2:
-                        raise InputError("a lone truck has no gap to cut into")
-                    self._cause(
-                        self._world, slots, events.CutIn(type="cut-in", at_s=0, duration_s=duration_s)
-                    )
+                    return self._cut_in(slots, duration_s)
                 case _:
                     assert_never(command)
+            return None
+
+    def _cut_in(self, slots: list[int], duration_s: float) -> str | None:
+        world, logged = self._world, len(self._world.log)
+        places = [place for place in range(1, len(slots)) if world.driving(slots[place])]
+        if not places:
+            raise InputError("a lone truck has no gap to cut into")
+        place = int(self._random.choice(places))
+        self._cause(world, slots, events.CutIn(type="cut-in", at_s=0, vehicle=place, duration_s=duration_s))
+        world.serve()
+        if any(each.type == "cut-in" for each in world.log[logged:]):
+            return None
+        return f"There is no room ahead of truck {slots[place]} yet: the car waits for a gap."
 
     def _cause(self, world: World, slots: list[int], event: events.PlatoonEvent) -> None:
         step = int(world.state["step"])

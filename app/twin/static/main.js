@@ -10,6 +10,7 @@ const GAPS = {
 };
 const CHART_EVERY_MS = 80;
 const PROBLEM_MS = 5000;
+const NO_ANSWER = "The twin does not answer.";
 
 const $ = (id) => document.getElementById(id);
 const element = (tag, textContent) => Object.assign(document.createElement(tag), { textContent });
@@ -29,12 +30,16 @@ function complain(text) {
 
 function ask(request) {
   if (socket.readyState === WebSocket.OPEN) socket.send(JSON.stringify(request));
+  else complain(NO_ANSWER);
 }
 
+// The answer, or null if the twin refused or gave none.
 async function post(path, content) {
   const response = await fetch(path, { method: "POST", body: JSON.stringify(content) }).catch(() => null);
-  if (!response?.ok) complain(response ? (await response.json()).error : "The twin does not answer.");
-  return response?.ok;
+  const answer = await response?.json().catch(() => null);
+  if (response?.ok) return answer;
+  complain(answer?.error ?? NO_ANSWER);
+  return null;
 }
 
 const platoon = () => drive.platoon_leaders.findLastIndex((leader) => leader <= firstTruck);
@@ -42,8 +47,12 @@ const gapKey = () => Object.keys(GAPS).find((key) => key in frame.controllers[pl
 const inFocus = () => drive.trucks.map((_, truck) => truck).slice(firstTruck, firstTruck + drive.charted);
 
 async function command(content) {
+  const answer = await post(api("commands"), { ...content, platoon: platoon() });
+  // A menu that has the focus is not moved by frames, and would go on showing what was refused.
+  if (!answer) return $("controller").blur();
   // A command acts on the present, so go there.
-  if (await post(api("commands"), { ...content, platoon: platoon() })) ask({ seek_s: Number.MAX_VALUE });
+  ask({ seek_s: Number.MAX_VALUE });
+  complain([answer.remark, frame?.paused && "Paused: press Play to see it."].filter(Boolean).join(" "));
 }
 
 function connect() {
@@ -59,6 +68,7 @@ function connect() {
   socket.onclose = () => {
     frame = null;
     $("state").textContent = "reconnecting";
+    $("commands").hidden = true;
     setTimeout(connect, 1000);
   };
 }

@@ -19,6 +19,9 @@ function dragColour(colour, ratio) {
 const vehiclesOf = (columns) =>
   columns.vehicle.map((_, place) => Object.fromEntries(Object.entries(columns).map(([key, all]) => [key, all[place]])));
 
+// The twin may come back with another scenario, whose trucks have the same numbers.
+const modelKey = ({ vehicle, length_m }) => `${vehicle} ${length_m}`;
+
 export class View {
   #scene = new THREE.Scene();
   #camera = new THREE.PerspectiveCamera(30, 1, 1, 3000);
@@ -84,7 +87,7 @@ export class View {
         model.position.z = damp(model.position.z, z, 3, elapsedS);
         if ("drag_ratio" in vehicle) dragColour(model.userData.paint.color, vehicle.drag_ratio);
         if (focused.includes(vehicle)) this.#annotate(vehicle, model, inFocus.indexOf(vehicle.vehicle), labelled);
-        shown.add(vehicle.vehicle);
+        shown.add(modelKey(vehicle));
       }
     }
     prune(this.#models, shown, discard);
@@ -107,13 +110,14 @@ export class View {
   }
 
   #model({ vehicle, length_m, drag_ratio }, x, z) {
-    if (!this.#models.has(vehicle)) {
+    const key = modelKey({ vehicle, length_m });
+    if (!this.#models.has(key)) {
       const model = drag_ratio === undefined && length_m < 6 ? car(length_m, vehicle) : lorry(length_m);
       model.position.set(x, 0, z);
       this.#scene.add(model);
-      this.#models.set(vehicle, model);
+      this.#models.set(key, model);
     }
-    return this.#models.get(vehicle);
+    return this.#models.get(key);
   }
 
   #annotate(truck, { position, userData }, place, labelled) {

@@ -129,3 +129,29 @@ def test_a_finished_run_shows_its_own_trace():
     assert np.sum([(rows["vehicle"] < 3).sum() for rows in drive.all_rows()]) == len(result.trace)
     with pytest.raises(InputError, match="record_every_s"):
         FinishedRun(wakeline.run(scenario(record_every_s=None)))
+
+
+def test_a_command_with_nothing_to_show_yet_says_why(live):
+    cut_in, brake = parse_command({"type": "cut-in"}), parse_command({"type": "brake"})
+    drive = live(scenario(events=[{"type": "stop", "at_s": 1, "duration_s": 60}]))
+    drive.run_to(70)
+    assert "waits for a gap" in drive.obey(cut_in) and "standing still" in drive.obey(brake)
+    drive.run_to(150)
+    assert sum("a car cut in" in note for _, note in drive.about.notes) == 1
+    assert drive.obey(brake) is None
+
+    controller = parse_command({"type": "controller", "controller": "acc"})
+    assert drive.obey(controller) is None
+    assert "follows another" in live(scenario(["box-lorry"])).obey(controller)
+
+
+def test_a_cut_in_picks_a_follower_that_is_still_on_the_road(live):
+    leaves = [{"type": "leave", "vehicle": 1, "at_s": 1}, {"type": "leave", "vehicle": 2, "at_s": 60}]
+    drive, cut_in = live(scenario(events=leaves)), parse_command({"type": "cut-in", "duration_s": 1})
+    for time_s in range(5, 55, 5):
+        drive.run_to(time_s)
+        assert drive.obey(cut_in) is None
+        assert len(frame_at(drive, time_s + 0.5)["traffic"]["vehicle"]) == 1
+    drive.run_to(65)
+    with pytest.raises(InputError, match="lone truck"):
+        drive.obey(cut_in)

@@ -3,6 +3,7 @@
 import re
 import time
 
+from builders import scenario
 from playwright.sync_api import expect
 
 # Whether each chart has some of truck 2's green in it.
@@ -79,3 +80,22 @@ def test_telemetry_appears_as_it_is_posted(page, twin, samples):
     expect(page.locator(".label.gap").first).to_have_text("6.0 m")
     assert drag_pct(page) < wide_pct
     expect(page.locator("#commands")).to_be_hidden()
+
+
+def test_a_button_that_can_do_nothing_yet_says_so(page, start_twin):
+    twin = start_twin(scenario(events=[{"type": "stop", "at_s": 1, "duration_s": 3000}]))
+    twin.drives.home.run_to(70)
+    # Without the 3D view, which takes most of the time.
+    page.add_init_script("delete window.ResizeObserver")
+    open_page(page, twin.url)
+    problem = page.locator("#problem")
+    page.click("#cut-in")
+    expect(problem).to_contain_text("waits for a gap")
+    page.click("#pause")
+    expect(page.locator("#state")).to_have_text("paused")
+    page.click("#brake")
+    expect(problem).to_have_text(re.compile("standing still.*press Play"))
+    twin.stop()
+    expect(page.locator("#commands")).to_be_hidden()
+    page.click("#pause")
+    expect(problem).to_have_text("The twin does not answer.")
