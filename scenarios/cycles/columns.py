@@ -35,12 +35,10 @@ ENGINE_CHANNELS = {
 _SPEED = r"speed|veloci|\b(v|vel|spd|vss|sog)\b|geschw|vitesse|snelheid|车速|速度"
 _NOT_SPEED = (
     r"\b(eng|engine|motor|rpm|fan|shaft|turbo|wind|air|limit|set|max|min|avg|average|mean|vertical|angular"
-    r"|lateral|accuracy|acc|accel|acceleration|error|valid|time)\b|加速度|角速度|转速"
+    r"|lateral|rel|relative|accuracy|acc|accel|acceleration|error|valid|time)\b|加速度|角速度|转速"
 )
 # What a vehicle was asked to drive. It is the cycle only in a table with no other speed.
-_NOT_DRIVEN = (
-    r"target|set ?point|desired|demand|command|request|limit|soll|\b(ref|reference|cmd|cruise|rel|relative)\b"
-)
+_NOT_DRIVEN = r"target|set ?point|desired|demand|command|request|limit|soll|\b(ref|reference|cmd|cruise)\b"
 _TIME = (
     r"time|zeit|时间|日期|\b(t|ts|secs?|seconds?|date|utc|epoch|elapsed|millis"
     r"|datum|temps|tiempo|tempo|tijd)\b"
@@ -55,13 +53,13 @@ _SECONDS_IN = {
     r"\b(h|hrs?|hours?)\b": 3600.0,
 }
 _SCALED_TIME = r"[\[(]\s*(?!1\s*[a-z])(1/[1-9]\d*|\d+(?:[.,]\d+)?)\s*(?:m?s|m?sec)[\])]"
-# After another word, "Grad" is German for degrees.
-_GRADE = r"\b(grade|gradient|slope|incline|steigung)\b|^(road )?grad\b|坡度"
+# After another word, and with no % after it, "Grad" is German for degrees.
+_GRADE = r"\b(grade|gradient|slope|incline|steigung)\b|^(road )?grad\b|\bgrad (pct|percent)\b|坡度"
 _NOT_GRADE = r"\b(cross|lateral|side|temp\w*|pressure|fuel|oil)\b"
 _VEHICLE = r"^((vehicle|veh|truck|car|device|unit) ?(id|no|number|name)?|id|vin)$"
 # FASTSim gives grade as a fraction, and SUMO speed in m/s and slope in degrees, with no unit in the name.
 _FASTSIM_SPEEDS = {"cycMps", "mps", "speed_meters_per_second"}
-_SUMO_TIME = "timestep_time"
+_SUMO_TIME = "^timestep time$"
 _MAX_GRADE = 0.5
 
 
@@ -77,13 +75,7 @@ def find_speed(table: pd.DataFrame, path: Path, options: ReadOptions) -> tuple[F
     if options.speed_column is not None:
         candidates = [_named(table, options.speed_column, path)]
     else:
-        others = _matching(table, _NOT_SPEED)
-        bare_units = "|".join(rf"^(cyc |gps |obd )?({pattern})$" for _, pattern in SPEED_UNITS.values())
-        found = _matching(table, _SPEED) or _matching(table, rf"(?!ms$)(?:{bare_units})")
-        found = [column for column in found if column not in others]
-        filled = [column for column in found if table[column].notna().any()]
-        driven = [column for column in filled if column not in _matching(table, _NOT_DRIVEN)]
-        candidates = driven or filled or found
+        candidates = _speed_columns(table)
     if not candidates:
         raise InputError(
             f"{path} has no speed column among {_listed(list(table))}: name it with {option('speed_column')}"
@@ -157,7 +149,7 @@ def find_grade(table: pd.DataFrame, path: Path) -> Floats:
     column, text = found[0], label(table, found[0])
     if re.search(r"\b(pct|perc|percent)\b", text) or column == "<grad>":
         grade = values / 100
-    elif re.search(r"\bdeg(rees?)?\b", text) or _SUMO_TIME in table:
+    elif re.search(r"\bdeg(rees?)?\b", text) or _is_sumo(table):
         grade = np.tan(np.radians(values))
     elif re.search(r"\brad(ians?)?\b", text):
         grade = np.tan(values)
@@ -189,10 +181,26 @@ def vehicle_column(table: pd.DataFrame) -> str | None:
     return next(repeating, None)
 
 
+def _speed_columns(table: pd.DataFrame) -> list[str]:
+    """The best kind that there is: driven and named as a speed, named by a unit alone, asked for, or empty."""
+    others, asked = _matching(table, _NOT_SPEED), _matching(table, _NOT_DRIVEN)
+    units = "|".join(pattern for _, pattern in SPEED_UNITS.values())
+    bare = _matching(table, rf"^(?!ms$)((cyc|gps|obd|actual|measured) )?({units})$")
+    named = [column for column in _matching(table, _SPEED) if column not in others]
+    for kind in ([column for column in named if column not in asked], bare, named):
+        if filled := [column for column in kind if table[column].notna().any()]:
+            return filled
+    return named or bare
+
+
+def _is_sumo(table: pd.DataFrame) -> bool:
+    return bool(_matching(table, _SUMO_TIME))
+
+
 def _speed_unit(table: pd.DataFrame, column: str) -> str | None:
     if column == "<v>":  # VECTO
         return "kmh"
-    if column == "vehicle_speed" and _SUMO_TIME in table:
+    if label(table, column) == "vehicle speed" and _is_sumo(table):
         return "mps"
     return _unit_in(label(table, column))
 

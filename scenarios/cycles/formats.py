@@ -17,6 +17,8 @@ from .columns import find_grade
 from .log import KMH_PER_MPS, Log
 
 _EARTH_RADIUS_M = 6_371_000.0
+# Positions wander at a standstill, though slower than this. A speed in knots is 1.94 times that in m/s.
+_MOVING_MPS, _FEW_POINTS, _MOST_OWN_PER_MOVED = 2.0, 10, 1.6
 # A VECTO route gives target speeds only. These assumed rates turn it into a trace.
 _ROUTE_ACCEL_MPS2, _ROUTE_DECEL_MPS2 = 0.5, 1.0
 _ROUTE_STEP_M = 2.0
@@ -44,7 +46,7 @@ def read_xml(path: Path) -> dict[str, Log]:
                 vehicles[each.attrib["id"]].append(row)
     except KeyError as error:
         raise InputError(f"{path}: a point has no {error} attribute") from error
-    except (ElementTree.ParseError, ValueError) as error:
+    except (ElementTree.ParseError, LookupError, ValueError) as error:
         raise InputError(f"cannot read {path} as GPX or SUMO's FCD output: {error}") from error
     if points:
         return {"": _track(pd.DataFrame(points, columns=["time", "speed", "latitude", "longitude"]), path)}
@@ -113,13 +115,26 @@ def _track(points: pd.DataFrame, path: Path) -> Log:
         raise InputError(f"{path} has no times, so no speeds: export the recorded track, not a planned route")
     points = points.dropna(subset="time")
     time_s = clock_seconds(points["time"].astype("string[pyarrow]"), path)
-    if points["speed"].count() > len(points) / 2:
-        speed_mps, note = points["speed"].to_numpy(), "Speed is the track's own, in mps."
+    distinct_s, first, place = np.unique(time_s, return_index=True, return_inverse=True)
+    latitude, longitude = np.radians(points[["latitude", "longitude"]].to_numpy()[first].T)
+    own_mps, moved_mps = points["speed"].to_numpy(), _speed_from_positions(distinct_s, latitude, longitude)
+    if points["speed"].count() <= len(points) / 2:
+        time_s, speed_mps, note = distinct_s, moved_mps, "Speed is from the positions."
+    elif _is_belied(own_mps, moved_mps[place]):
+        time_s, speed_mps = distinct_s, moved_mps
+        note = "Speed is from the positions, since the track's own does not fit them as mps."
     else:
-        time_s, first = np.unique(time_s, return_index=True)
-        latitude, longitude = np.radians(points[["latitude", "longitude"]].to_numpy()[first].T)
-        speed_mps, note = _speed_from_positions(time_s, latitude, longitude), "Speed is from the positions."
+        # A stop would be lost where only speeds above zero were written.
+        speed_mps = np.where(np.isnan(own_mps), moved_mps[place], own_mps)
+        note = "Speed is the track's own, in mps."
     return Log(path.name, time_s, speed_mps, np.zeros(len(time_s)), clock_stamped=True, notes=(note,))
+
+
+def _is_belied(own_mps: Floats, moved_mps: Floats) -> bool:
+    """Whether a track's speeds are only a placeholder, such as 0 or -1, or are in knots, mph or km/h."""
+    moving = np.isfinite(own_mps) & (moved_mps > _MOVING_MPS)
+    ratios = own_mps[moving] / moved_mps[moving]
+    return len(ratios) > _FEW_POINTS and not 0 < np.median(ratios) < _MOST_OWN_PER_MOVED
 
 
 def _speed_from_positions(time_s: Floats, latitude: Floats, longitude: Floats) -> Floats:

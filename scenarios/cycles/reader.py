@@ -48,12 +48,7 @@ def _table_logs(path: Path, options: ReadOptions) -> dict[str, Log]:
     grade, engine = columns.find_grade(table, path), columns.find_engine_channels(table)
     notes = (f"Time is '{time_column}'.", speed_note)
     named_by = columns.vehicle_column(table)
-    names = (
-        table[named_by].convert_dtypes().astype(str).fillna("") if named_by else pd.Series("", table.index)
-    )
-    # A lone vehicle's name may stand in some rows only, as merged cells leave it.
-    if len(given := set(names.unique()) - {""}) == 1:
-        names = pd.Series(given.pop(), table.index)
+    names = _vehicle_names(table[named_by]) if named_by else pd.Series("", table.index)
     spans = pd.Series(time_s).groupby(names.to_numpy()).agg(["min", "max"]).sort_values("min").to_numpy()
     # Names that follow one another in time are as likely to be trips, and read as one log.
     if options.vehicle is None and (spans[1:, 0] > spans[:-1, 1]).all():
@@ -72,3 +67,12 @@ def _table_logs(path: Path, options: ReadOptions) -> dict[str, Log]:
         for vehicle, rows in groups.items()
         if len(groups) == 1 or np.isfinite(speed_mps[rows]).sum() > 1
     }
+
+
+def _vehicle_names(cells: pd.Series) -> pd.Series:
+    names: pd.Series = cells.convert_dtypes().astype(str)
+    names = names.mask(names == "")
+    # Merged cells leave a name in the first of its rows only.
+    if names.nunique() in (1, names.count()):
+        names = names.ffill().bfill()
+    return names.fillna("")

@@ -118,12 +118,23 @@ def test_parquet_with_a_zoned_time_index(tmp_path):
     assert_is_the_drive(tmp_path / "log.parquet")
 
 
-@pytest.mark.parametrize("with_speed", [True, False])
-def test_gpx(tmp_path, with_speed):
+@pytest.mark.parametrize(
+    ("own_speed", "tolerance_kmh"),
+    [
+        pytest.param(lambda kmh: kmh / 3.6, 0.01, id="mps"),
+        pytest.param(lambda kmh: kmh / 3.6 or None, 0.8, id="none at stops"),
+        pytest.param(lambda kmh: None, 0.8, id="none"),
+        pytest.param(lambda kmh: kmh, 0.8, id="kmh"),
+        pytest.param(lambda kmh: kmh / 1.852, 0.8, id="knots"),
+        pytest.param(lambda kmh: 0, 0.8, id="always 0"),
+        pytest.param(lambda kmh: -1, 0.8, id="always -1"),
+    ],
+)
+def test_gpx(tmp_path, own_speed, tolerance_kmh):
     along_m = np.append(0, np.cumsum((SPEED_KMH[1:] + SPEED_KMH[:-1]) / 7.2))
     points = "".join(
         f'<trkpt lat="60" lon="{10 + np.degrees(at / 6_371_000) * 2:.9f}"><time>{stamp.isoformat()}Z</time>'
-        + (f"<extensions><speed>{kmh / 3.6}</speed></extensions>" if with_speed else "")
+        + ("" if own_speed(kmh) is None else f"<extensions><speed>{own_speed(kmh)}</speed></extensions>")
         + "</trkpt>"
         for at, stamp, kmh in zip(along_m, STAMPS, SPEED_KMH, strict=True)
     )
@@ -131,7 +142,13 @@ def test_gpx(tmp_path, with_speed):
     path.write_text(
         f'<gpx xmlns="http://www.topografix.com/GPX/1/1"><trk><trkseg>{points}</trkseg></trk></gpx>'
     )
-    assert_is_the_drive(path, 0.01 if with_speed else 0.8)
+    assert_is_the_drive(path, tolerance_kmh)
+
+
+def test_xml_in_an_unknown_encoding_is_refused(tmp_path):
+    (tmp_path / "track.gpx").write_text('<?xml version="1.0" encoding="ANSI"?><gpx/>')
+    with pytest.raises(InputError, match="unknown encoding: ANSI"):
+        load_cycle(tmp_path / "track.gpx")
 
 
 def test_sumo_fcd_needs_a_choice_of_vehicle(tmp_path):
@@ -172,6 +189,8 @@ def test_a_vecto_route_is_driven_with_its_stops_and_grades(tmp_path, header):
     "columns",
     [
         {"speed_mps": 10, "grade_pct": 2},
+        {"speed_mps": 10, "GPS grad (%)": 2},
+        {"Timestep Time": TIME_S, "VEHICLE_SPEED": 10, "Vehicle Slope": 1.14576},
         {"speed_mps": 10, "Slope (°)": 1.14576},
         {"cycMps": 10, "cycGrade": 0.02},
         {"mps": 10, "grade": 0.02},
@@ -286,3 +305,17 @@ def test_vehicles_without_speeds_are_refused(tmp_path):
     columns = {"time_s": TIME_S.repeat(2), "vehicle": ["a", "b"] * len(TIME_S), "speed_kmh": np.nan}
     with pytest.raises(InputError, match="no vehicle has two speeds"):
         load_cycle(saved(tmp_path, columns))
+
+
+@pytest.mark.parametrize("driven", ["km/h", "actual_kmh"])
+@pytest.mark.parametrize("other", ["Target speed (km/h)", "Engine speed", "relative_speed_kmh"])
+def test_a_unit_alone_names_the_speed_beside_other_speeds(tmp_path, driven, other):
+    assert_is_the_drive(saved(tmp_path, {"time_s": TIME_S, other: 1.1 * SPEED_KMH, driven: SPEED_KMH}))
+
+
+def test_vehicles_named_in_merged_cells_stay_apart(tmp_path):
+    names = [name if time_s == 0 else "" for name in "ab" for time_s in TIME_S]
+    columns = {"vehicle": names, "time_s": [*TIME_S, *TIME_S], "speed_kmh": [*SPEED_KMH / 2, *SPEED_KMH]}
+    with pytest.raises(InputError, match="2 vehicles"):
+        load_cycle(saved(tmp_path, columns))
+    assert_is_the_drive(saved(tmp_path, columns), vehicle="b")
