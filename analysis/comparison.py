@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
 from ..common.arrays import Records
 from ..common.errors import InputError
@@ -23,11 +22,13 @@ from ..scenarios.loading import ScenarioSource, load_scenario, scenario_yaml
 from ..scenarios.schema import Scenario
 from ..sim.control import Control
 from ..sim.envs.task import FIRST_TRAINING_SEED
+from ..sim.margins import time_to_collision_s
 from ..sim.setup import Setup, prepare
 from ..sim.simulation import Simulation, run_setup
 from ..sim.user_code import with_controller
 from .caveats import models_used
 from .comparison_report import write_comparison_report
+from .intervals import sampling_ci95
 from .savings import Savings, acc_savings, saving_against_pct, savings_of
 
 FORMAT = 1
@@ -218,7 +219,6 @@ def _figures(simulation: Simulation, savings: Savings, under_acc: Savings) -> di
     rms_mps2 = np.sqrt(totals["accel2"] / totals["time_s"])
     # On a steady road the accelerations are rounding noise, and their ratio means nothing.
     disturbed = follows[rms_mps2[follows - 1] > 1e-3]
-    closing_hz = followers["max_closing_hz"].max()
     return _shares(savings, savings.of(follows)) | {
         "saving_vs_acc_pct": saving_against_pct(savings, under_acc),
         "rms_jerk_mps3": math.sqrt(followers["jerk2"].sum() / time_s),
@@ -227,7 +227,7 @@ def _figures(simulation: Simulation, savings: Savings, under_acc: Savings) -> di
         "filter_pct": 100 * followers["filter_s"].sum() / time_s,
         "leash_pct": 100 * followers["leash_s"].sum() / time_s,
         "min_gap_m": followers["min_gap_m"].min(),
-        "min_time_to_collision_s": 1 / closing_hz if closing_hz > 1e-4 else None,
+        "min_time_to_collision_s": float(time_to_collision_s(followers["max_closing_hz"].max())),
         "collisions": simulation.collisions,
     }
 
@@ -261,12 +261,7 @@ def _summed_up(
     runs: pd.DataFrame, settings: list[dict[str, Any] | None], repeated: bool
 ) -> list[dict[str, Any]]:
     def ci95(values: "pd.Series[float]") -> float | None:
-        """Half the width of Student's interval for the mean."""
-        return (
-            0.0
-            if repeated
-            else _finite(stdtrit(values.count() - 1, 0.975) * values.std() / max(values.count(), 1) ** 0.5)
-        )
+        return 0.0 if repeated else _finite(float(sampling_ci95(np.asarray(values, np.float64))))
 
     tables = [rows.set_index("seed") for _, rows in runs.groupby("controller")]
     bound_pct = tables[settings.index(None)]["saving_pct"].mean() if None in settings else math.nan

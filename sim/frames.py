@@ -6,13 +6,10 @@ import pandas as pd
 from ..common.arrays import Records
 from ..scenarios.schema import Scenario
 from .kernel.state import LEDGER_TERMS, Mode
-
-_NOT_CLOSING_HZ = 1e-4
+from .margins import time_to_collision_s
 
 
 def totals_frame(totals: Records) -> pd.DataFrame:
-    with np.errstate(divide="ignore"):
-        min_ttc_s = 1 / np.where(totals["max_closing_hz"] > _NOT_CLOSING_HZ, totals["max_closing_hz"], 0)
     frame = pd.DataFrame(
         {
             "vehicle": totals["number"],
@@ -22,7 +19,7 @@ def totals_frame(totals: Records) -> pd.DataFrame:
             "energy_mj": totals["energy_j"] / 1e6,
             **{f"{term}_mj": totals[f"{term}_j"] / 1e6 for term in LEDGER_TERMS},
             "min_gap_m": totals["min_gap_m"],
-            "min_time_to_collision_s": min_ttc_s,
+            "min_time_to_collision_s": time_to_collision_s(totals["max_closing_hz"]),
             "rms_accel_mps2": np.sqrt(totals["accel2"] / totals["time_s"]),
             "rms_jerk_mps3": np.sqrt(totals["jerk2"] / totals["time_s"]),
             "collisions": totals["collisions"],

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri, stdtrit
+from scipy.special import ndtri
 
 from ...common.arrays import Bools, Floats
+from ..intervals import mean, sampling_ci95
 from ..summary import consumption
 from .figures import FIGURES, MARGINS, YEARLY
 from .schema import Fleet, Limit, Study
@@ -28,20 +29,6 @@ class Grid:
     @property
     def failed(self) -> Bools:
         return self.runs["error"].notna().to_numpy().reshape(self.settings, -1)
-
-
-def mean(values: Floats) -> Floats:
-    """Along the last axis, over the values that there are."""
-    with np.errstate(invalid="ignore"):
-        return np.asarray(np.nansum(values, axis=-1) / np.isfinite(values).sum(axis=-1))
-
-
-def sampling_ci95(values: Floats) -> Floats:
-    """Half the width of Student's 95 % interval of that mean. NaN with fewer than two values."""
-    count = np.isfinite(values).sum(axis=-1)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        variance = mean((values - mean(values)[..., None]) ** 2) / (count - 1)
-        return np.asarray(stdtrit(count - 1, 0.975) * np.sqrt(variance))
 
 
 def with_drag(sampling: Floats, drag_uncertainty: Floats) -> Floats:

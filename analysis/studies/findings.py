@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ...common.arrays import Floats, Ints
-from .estimates import Grid, mean, sampling_ci95, with_drag
+from ..intervals import mean, sampling_ci95
+from .estimates import Grid, with_drag
 from .schema import Span, Study
 
 MOST_LINES = 8

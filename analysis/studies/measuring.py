@@ -16,14 +16,13 @@ from ...scenarios.events import Signal, SpeedLimit
 from ...scenarios.schema import Scenario
 from ...sim import accounting
 from ...sim.baseline import KnownSolos
+from ...sim.margins import time_to_collision_s
 from ...sim.processes.incidents import MET_ALONE
 from ...sim.setup import Setup, drag_model_of, prepare
 from ...sim.simulation import WORLDS_TOGETHER, Simulation, run_setups
 from ..savings import Savings, saving_against_pct, savings_of_each, slower_travel_pct, under_acc
 from . import inputs
 from .figures import FIGURES
-
-_NOT_CLOSING_HZ = 1e-4
 
 
 @dataclass(frozen=True)
@@ -134,7 +133,7 @@ def _figures(simulation: Simulation, savings: Savings, acc: Savings | None) -> F
         np.array([truck.electric for truck in trucks]),
         savings.solo_energy_j - savings.energy_j,
     )
-    distance_m, closing_hz = accounting.distance_m(totals).sum(), totals["max_closing_hz"].max()
+    distance_m = accounting.distance_m(totals).sum()
     charges_pct = [
         truck.start_charge_pct - peak_j / (truck.battery_kwh * 3.6e4)
         for truck, peak_j in zip(trucks, totals["peak_energy_j"], strict=True)
@@ -148,7 +147,7 @@ def _figures(simulation: Simulation, savings: Savings, acc: Savings | None) -> F
         "collisions": simulation.collisions,
         "unavoidable_collisions": sum(event.type == "unavoidable-collision" for event in simulation.events),
         "min_gap_m": totals["min_gap_m"].min(),
-        "min_time_to_collision_s": 1 / closing_hz if closing_hz > _NOT_CLOSING_HZ else None,
+        "min_time_to_collision_s": float(time_to_collision_s(totals["max_closing_hz"].max())),
         "rms_accel_mps2": np.sqrt(totals["accel2"] / time_s).max(),
         "held_back_pct": 100 * (totals["held_back_s"] / time_s).max(),
         "outside_drag_range_pct": 100 * totals["outside_range_s"].sum() / time_s.sum(),
