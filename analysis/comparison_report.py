@@ -27,12 +27,14 @@ def comparison_headline(summary: dict[str, Any]) -> str:
     if any(each["saving_pct"] is None for each in ranked):
         return "The trucks would use no energy alone on this road, so there is no saving to compare."
     best, *others = sorted(ranked, key=lambda each: (each["collisions"] > 0, -each["saving_pct"]))
+    outdone = any(each["saving_pct"] > best["saving_pct"] for each in others)
+    rank = "most without a collision: " if outdone else "most: " * bool(others)
     text = (
-        f"{best['name']} saved {'most: ' * bool(others)}{best['saving_pct']:z.1f} % against driving alone, "
+        f"{best['name']} saved {rank}{best['saving_pct']:z.1f} % against driving alone, "
         f"{best['drafting_pct']:z.1f} by drafting and {best['smoothing_pct']:z.1f} by smoothing"
         f"{', but with collisions' * (best['collisions'] > 0)}."
     )
-    if not others:
+    if not others or others[0]["saving_pct"] > best["saving_pct"]:
         return text
     lead = best["against"][everyone.index(others[0])]
     unclear = ", which chance could explain" * (abs(lead["gain_pct"]) < (lead["ci95_pct"] or 0))

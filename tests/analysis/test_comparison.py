@@ -10,6 +10,7 @@ from scipy import stats
 
 import wakeline
 from wakeline.analysis.comparison import compare, load_comparison
+from wakeline.analysis.comparison_report import comparison_headline
 
 CITY = wakeline.load_scenario("fuzhou-platoon", {"cycle.duration_s": 300, "seed": 10})
 
@@ -115,3 +116,10 @@ def test_a_stored_comparison_opens_whole(tmp_path):
         and stored["cacc"]["ci95_pct"] > 0
     )
     assert "cacc saved most" in stored.save(tmp_path).read_text(encoding="utf-8")
+
+
+def test_the_headline_claims_no_lead_over_a_rival_that_saved_more_but_collided():
+    summary = load_comparison(Path(__file__).parents[1] / "stored" / "policy" / "comparison").summary
+    summary["controllers"][1]["collisions"] = 1
+    headline = comparison_headline(summary)
+    assert headline.startswith("acc saved most without a collision") and "leads" not in headline
