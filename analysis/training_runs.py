@@ -16,7 +16,7 @@ from ..sim.learning.training import JERK_LIMIT, Method, Training
 from .training_report import write_training_report
 
 REPORT, CHECKPOINT = "training.html", "checkpoint.npz"
-DEFAULT_ROUNDS, MAX_ROUNDS = {"evolution": 300, "ppo": 60}, 100_000
+DEFAULT_ROUNDS, MAX_ROUNDS = {"gradient": 150, "evolution": 300, "ppo": 60}, 100_000
 _CHECKPOINT_EVERY_S = 2.0
 
 
@@ -24,7 +24,7 @@ def train(
     scenario: ScenarioSource,
     out: str | Path,
     seed: int = 0,
-    method: str = "evolution",
+    method: str = "gradient",
     rounds: int | None = None,
     restart: bool = False,
     progress: Progress = silent,

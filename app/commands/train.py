@@ -15,9 +15,14 @@ def train(
         Path, typer.Option(help="Folder for the policy, which can then be named as a controller.")
     ],
     seed: Annotated[int, typer.Option(help="Decides the first weights and the training cycles.")] = 0,
-    method: Annotated[str, typer.Option(help="evolution, or ppo with the learn extra.")] = "evolution",
+    method: Annotated[
+        str, typer.Option(help="gradient, evolution, or ppo with the learn extra.")
+    ] = "gradient",
     rounds: Annotated[
-        int | None, typer.Option(help="How long to train. By default 300, or 60 for ppo: a few minutes.")
+        int | None,
+        typer.Option(
+            help="How long to train. By default 150, 300 for evolution or 60 for ppo: a few minutes."
+        ),
     ] = None,
     restart: Annotated[
         bool, typer.Option("--restart", help="Start afresh, though a checkpoint is there.")

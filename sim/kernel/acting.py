@@ -7,11 +7,11 @@ import numpy as np
 from ...common.arrays import Floats, Record
 from ...common.jit import inlined
 from ...scenarios.physics import CLUTCH_SPEED_MPS
-from .columns import beside, column
+from .columns import below, beside, column
 from .control import radar
 from .motion import within_limits_mps2
 from .safety import LEASH_M, LEASH_S, spare_m
-from .state import INPUTS, NEVER, UNITS, Action, Scene, unsigned
+from .state import INPUTS, MEMORIES, NEVER, UNITS, Action, Scene, unsigned
 
 # An action from -1 to 1 spans plus and minus this, or these time gaps.
 FULL_ACTION_MPS2 = 3.0
@@ -21,7 +21,10 @@ COAST_BAND_MPS2 = 0.5
 # Scaled observations are cut off here.
 MOST_SCALED = 10.0
 _FAR_M = 250.0
+_ROWS = 8
 _TREND_S, _MEAN_S = 3.0, 30.0
+# A policy remembers the leader's driving over each of these times, and sees the means times this gain.
+_MEMORY_S, _MEMORY_GAIN, _REST_MPS = (0.4, 1.5, 5.0, 20.0, 100.0), 4.0, 0.05
 
 
 class Observation(NamedTuple):
@@ -118,25 +121,58 @@ def act(world: Record, vehicle: Record, value: float) -> None:
 
 
 @inlined
-def _layer(weights: Floats, inputs: Floats, outputs: Floats) -> None:
-    """Rectified units. The last row of the weights is the bias."""
+def _add_rows(weights: Floats, inputs: Floats, outputs: Floats, first: int, count: int) -> None:
     for unit in range(UNITS):
-        total = weights[-1, unit]
-        for index in range(INPUTS):
-            total += weights[index, unit] * inputs[index]
-        outputs[unit] = max(total, np.float32(0.0))
+        total = outputs[unit]
+        for row in range(count):
+            total += weights[unsigned(first + row), unit] * inputs[unsigned(first + row)]
+        outputs[unit] = total
 
 
 @inlined
-def _network(policy: Record) -> float:
+def _layer(weights: Floats, inputs: Floats, outputs: Floats) -> None:
+    """Rectified units. The last row of the weights is the bias."""
+    for unit in range(UNITS):
+        outputs[unit] = weights[-1, unit]
+    # Several rows at a time, so that the sums stay in registers.
+    blocks, rest = divmod(len(inputs), _ROWS)
+    for block in range(blocks):
+        _add_rows(weights, inputs, outputs, block * _ROWS, _ROWS)
+    _add_rows(weights, inputs, outputs, blocks * _ROWS, rest)
+    for unit in range(UNITS):
+        outputs[unit] = max(outputs[unit], np.float32(0.0))
+
+
+@inlined
+def _recall(vehicle: Record, period_s: float, inputs: Floats) -> None:
+    """Read the running means of the leader's command, of its size and of its rest, and then update them."""
+    command_mps2 = vehicle.head_command_mps2
+    signals = command_mps2, abs(command_mps2), 1.0 if vehicle.head_speed_mps < _REST_MPS else 0.0
+    for number in range(MEMORIES):
+        signal, time = divmod(number, len(_MEMORY_S))
+        mean = below(vehicle, number).memory
+        inputs[INPUTS + number] = _MEMORY_GAIN * mean
+        # Without the small addend, a fading mean would end among the subnormal numbers, which are slow.
+        below(vehicle, number).memory += (
+            (signals[signal] + 1e-9 - mean) * period_s / (_MEMORY_S[time] + period_s)
+        )
+
+
+@inlined
+def choose(world: Record, vehicle: Record, policy: Record, steps: int) -> float:
+    """A policy's action for the next `steps`, from -1 to 1 unless it overshoots."""
+    scale(observe(world, vehicle), policy.inputs, 0)
+    _recall(vehicle, steps * world.step_s, policy.inputs)
     _layer(policy.first, policy.inputs, policy.units)
     if policy.deep:
         _layer(policy.second, policy.units, policy.deeper_units)
     action = policy.last[UNITS]
-    for unit in range(UNITS):
-        action += policy.last[unit] * (policy.deeper_units[unit] if policy.deep else policy.units[unit])
+    # In several short sums, which do not wait for each other.
     for index in range(INPUTS):
-        action += policy.direct[index] * policy.inputs[index]
+        part = policy.direct[index] * policy.inputs[index]
+        for unit in range(index, UNITS, INPUTS):
+            part += policy.last[unit] * (policy.deeper_units[unit] if policy.deep else policy.units[unit])
+        action += part
     return float(action)
 
 
@@ -151,7 +187,6 @@ def follow_policies(scene: Scene, columns: Floats) -> None:
             continue
         if world.step >= vehicle.policy_step:
             vehicle.policy_step = world.step + vehicle.policy_steps
-            policy = scene.policies[unsigned(vehicle.policy)]
-            scale(observe(world, vehicle), policy.inputs, 0)
-            act(world, vehicle, unscale(vehicle.action, _network(policy)))
+            action = choose(world, vehicle, scene.policies[unsigned(vehicle.policy)], vehicle.policy_steps)
+            act(world, vehicle, unscale(vehicle.action, action))
         world.policy_step = min(world.policy_step, vehicle.policy_step)

@@ -79,6 +79,21 @@ def copy_in(columns: Floats, index: int, fields: Record) -> None:
 
 
 @inlined
+def keep_changing(columns: Floats, first: int, kept: Floats) -> None:
+    """Copy all that a step can change, from column `first` on, into the rows of `kept`."""
+    for field in range(CHANGING_FIELDS):
+        for each in range(kept.shape[1]):
+            kept[field, each] = columns[np.uint64(field * _ROW + first + each)]
+
+
+@inlined
+def restore_changing(columns: Floats, first: int, kept: Floats) -> None:
+    for field in range(CHANGING_FIELDS):
+        for each in range(kept.shape[1]):
+            columns[np.uint64(field * _ROW + first + each)] = kept[field, each]
+
+
+@inlined
 def copy_out(columns: Floats, index: int, fields: Record) -> None:
     for field in range(CHANGING_FIELDS):
         fields[field] = columns[np.uint64(field * _ROW + index)]

@@ -1,17 +1,16 @@
-"""The part of a step that differs from vehicle to vehicle: messages, modes, the route and the road."""
+"""The part of a step that differs from vehicle to vehicle: policies, modes, the route and the road."""
 
 import math
 
 from ...common.arrays import Floats, Record
 from ...common.jit import inlined
 from ...scenarios.physics import yaw_cda_m2
-from .acting import follow_policies, remember
+from .acting import follow_policies
 from .columns import beside, column
 from .control import radar
 from .driver import drive_mps2, set_clock
 from .following import fallback_mps2, idm_mps2, wanted_gap_m
 from .noise import RADAR_GAP, RADAR_SPEED, key_of, triangular
-from .radio import exchange, hear_head
 from .recording import note
 from .road import keep_distance_mps2, marks_mps2
 from .safety import LEASH_M, LEASH_S, quiet_gap_m
@@ -107,7 +106,6 @@ def decide(scene: Scene, columns: Floats) -> None:
     first, end = world.first_column, world.first_column + world.active_count
     if world.step >= world.policy_step:
         follow_policies(scene, columns)
-    exchange(scene, columns)
     if world.mark_count > 0 or world.gap_noise_m + world.speed_noise_mps + abs(world.crosswind_mps) > 0.0:
         for index in range(first, end):
             _meet_surroundings(scene, column(columns, index))
@@ -118,11 +116,7 @@ def decide(scene: Scene, columns: Floats) -> None:
         if vehicle.plain and vehicle.gap_m < LEASH_M + _DETACH_M and vehicle.heard_step >= silent_step:
             continue
         if vehicle.mate >= 0:
-            if vehicle.hears_head:
-                hear_head(scene, vehicle, index - first)
-                remember(vehicle, world.step_s)
             _update_mode(scene, vehicle)
-        linear = vehicle.mode == Mode.FOLLOW and vehicle.law == Law.LINEAR
-        vehicle.plain = linear and not vehicle.hears_head
-        if not linear:
+        vehicle.plain = vehicle.mode == Mode.FOLLOW and vehicle.law == Law.LINEAR
+        if not vehicle.plain:
             vehicle.own_mps2 = _own_mps2(scene, vehicle)

@@ -13,6 +13,8 @@ NOBODY = -1
 NEVER = 2**62
 # An index cast to this spares numba's handling of negative ones.
 unsigned = np.uint64
+# A follower's observations, and the running means of them that a policy keeps.
+INPUTS, MEMORIES = 16, 15
 LEDGER_TERMS = ("aero", "rolling", "grade", "brakes", "kinetic", "powertrain_loss", "auxiliaries")
 
 
@@ -77,6 +79,7 @@ _CHANGING = [
     ),
     *_fields("gap_error_m speed_error_mps noise_gap_m mate_command_mps2 head_command_mps2 head_speed_mps"),
     *_fields("mate_trend_mps2 head_mean_mps", "heard_step resume_step lost_last policy_step"),
+    *_fields(" ".join(["memory", *(f"memory_{number}" for number in range(1, MEMORIES))])),
     # `clock_s` is how far the driver has come through the cycle, and `owed_s` the time lost behind others.
     *_fields("clock_s owed_s wake_m watch_m limit_mps dwelt_s", "mark served_mark yielding finished"),
     *_fields("grade grade_ends_m rolling_n grade_n", "sample"),
@@ -139,15 +142,15 @@ SAMPLE = np.dtype(_fields("position_m speed_mps grade grade_ends_m"), align=True
 MARK = np.dtype(_fields("position_m limit_mps dwell_s", "platoon", "red"), align=True)
 
 # A network of one hidden layer, or two if `deep`, beside a linear law. The fields from `inputs` on are scratch.
-INPUTS = UNITS = 16
+UNITS = 64
 POLICY = np.dtype(
     [
-        ("first", "f4", (INPUTS + 1, UNITS)),
+        ("first", "f4", (INPUTS + MEMORIES + 1, UNITS)),
         ("second", "f4", (UNITS + 1, UNITS)),
         ("last", "f4", (UNITS + 1,)),
         ("direct", "f4", (INPUTS,)),
         ("deep", "i4"),
-        ("inputs", "f4", (INPUTS,)),
+        ("inputs", "f4", (INPUTS + MEMORIES,)),
         ("units", "f4", (UNITS,)),
         ("deeper_units", "f4", (UNITS,)),
     ],

@@ -2,10 +2,12 @@
 
 from ...common.arrays import Record
 from ...common.jit import compiled, inlined
+from .acting import remember
 from .columns import VECTOR_COLUMNS, column
 from .control import control
 from .decisions import decide
 from .motion import account, move
+from .radio import exchange, hear_head
 from .recording import record_if_due
 from .sensing import keep_score, notice
 from .state import Batch, Physics, scene_of, unsigned
@@ -20,9 +22,15 @@ def _conclude(batch: Batch, index: int) -> bool:
     scene, ending = scene_of(batch, index), False
     world = scene.world
     world.step += 1
-    for each in range(world.first_column, world.first_column + world.active_count):
-        look_up_drag(batch.grids, column(batch.columns, each))
-        ending = notice(scene, column(batch.columns, each), ending)
+    # Here and not before the next step, so that whoever acts between two steps has heard as much as a law has.
+    exchange(scene, batch.columns)
+    for rank in range(world.active_count):
+        vehicle = column(batch.columns, world.first_column + rank)
+        look_up_drag(batch.grids, vehicle)
+        ending = notice(scene, vehicle, ending)
+        if vehicle.hears_head and vehicle.mate >= 0:
+            hear_head(scene, vehicle, rank)
+            remember(vehicle, world.step_s)
     record_if_due(scene, batch.columns)
     return bool(world.paused)
 

@@ -14,13 +14,12 @@ from ...scenarios.schema import Scenario
 from ..control import Control
 from ..envs.episodes import Episodes
 from ..envs.reward import open_accounts
-from ..envs.task import Task, training_seed
+from ..envs.task import Task
 from ..envs.trials import THREADS
-from ..kernel.acting import FULL_ACTION_MPS2, Observation
-from ..kernel.state import INPUTS, UNITS
-from ..policy import Policy
-from .start import START_MPS2, START_PER_INPUT
-from .variety import has_stops, other_cycle, other_kinds
+from ..kernel.state import INPUTS
+from ..policy import Policy, write_weights
+from .start import usual_range, weights_of
+from .variety import draw_episode, has_stops, other_kinds
 
 _WORLDS_PER_THREAD, _WORLDS_PER_CYCLE = 64, 8
 # Each thread's cycles of another kind, and their weight. Driving with no stops of its own needs more of them.
@@ -29,12 +28,16 @@ _GENERATION_S, _GENERATIONS = 200, 18
 _NOISE, _RATE, _LAST_RATE, _DECAY = 0.04, 0.03, 0.002, 0.002
 # Until this share of the training is done, the physics takes its longest step.
 _COARSE_SHARE = 0.8
-_FIRST = (INPUTS + 1) * UNITS
-_SIZE = _FIRST + UNITS + INPUTS + 1
+_UNITS = 16
+_FIRST = (INPUTS + 1) * _UNITS
+_SIZE = _FIRST + _UNITS + INPUTS + 1
+_LAST_GAINS = np.append(np.full(_UNITS, 0.5), 1)
 
 
 class Evolution:
     """`state` holds all that changes, so that a round depends on nothing but it and its random numbers."""
+
+    rough_share = 0.3
 
     def __init__(self, practice: Scenario, random: np.random.Generator) -> None:
         self._generations = (practice.cycle.duration_s or 0) // _GENERATION_S
@@ -91,54 +94,38 @@ class Evolution:
     def _gains(self, episodes: Episodes, noise: Floats) -> Floats:
         """How much more each world earns than its mirror image, on the same stretch of the same cycle."""
         mirrored = np.stack([noise, -noise], axis=1).reshape(-1, _SIZE)
-        for name, each in self._weights(self.state["genes"] + _NOISE * mirrored).items():
-            episodes.engine.batch.policies[name] = each[:, None]
+        weights = self._weights(self.state["genes"] + _NOISE * mirrored)
+        write_weights(episodes.engine.batch.policies.T, weights)
         episodes.step()
         return np.asarray(episodes.rewards[::2] - episodes.rewards[1::2])
 
     def _weights(self, genes: Floats) -> dict[str, Floats]:
-        """Genes act on observations with mean 0 and spread 1. The kernel's weights take them as they come."""
-        state, first = self.state, genes[:, :_FIRST].reshape(-1, INPUTS + 1, UNITS).copy()
-        last, direct = np.split(genes[:, _FIRST:] * state["reach_mps2"], [UNITS + 1], axis=1)
-        first[:, :-1] *= state["per_spread"][:, None]
-        first[:, -1] -= state["centre"] @ first[:, :-1]
-        direct *= state["per_spread"]
-        last[:, :-1] *= 0.5
-        last[:, -1] += START_MPS2 - direct @ state["centre"]
-        return {
-            "first": first,
-            "last": last / FULL_ACTION_MPS2,
-            "direct": (direct + START_PER_INPUT) / FULL_ACTION_MPS2,
+        first, last, direct = np.split(genes, [_FIRST, _FIRST + _UNITS + 1], axis=1)
+        layers = {
+            "first": first.reshape(-1, INPUTS + 1, _UNITS),
+            "last": last * _LAST_GAINS,
+            "direct": direct,
         }
+        return weights_of(layers, self.state)
 
     def _restarted(self, step_s: float, random: np.random.Generator, jerk_cost: float) -> list[Episodes]:
         if step_s not in self._episodes:
             scenario = self._practice.model_copy(update={"step_s": step_s})
             task = Task(scenario, "pedal", scenario.steps(_GENERATION_S) * step_s)
             self._episodes = {step_s: [Episodes(task, _WORLDS_PER_THREAD) for _ in range(THREADS)]}
-        turn = int(random.integers(2**16))
         for episodes in self._episodes[step_s]:
             control = Control.of_policy(self.policy, episodes.task.control.law)
             for first in range(0, _WORLDS_PER_THREAD, _WORLDS_PER_CYCLE):
-                seed, cycle = training_seed(random), None
-                if first >= self._own_worlds and self._others:
-                    kind, turn = self._others[turn % len(self._others)], turn + 1
-                    cycle = other_cycle(kind, self._practice.cycle.duration_s or 0, seed)
-                setup = episodes.task.episode(seed, control, cycle)
+                kinds = self._others if first >= self._own_worlds else []
+                setup = draw_episode(episodes.task, random, kinds, control)
                 accounts = open_accounts(setup, jerk_cost)
                 for index in range(first, first + _WORLDS_PER_CYCLE):
                     episodes.start(index, setup, accounts)
         return self._episodes[step_s]
 
     def _survey(self, random: np.random.Generator) -> None:
-        """Find the observations' usual range. One that never varies is left out, as nothing can be learned of it."""
         seen, groups = [], self._restarted(MAX_STEP_S, random, 0.0)
         for episodes in groups * self._generations:
             episodes.step()
-            seen.append(episodes.observations.astype(float))
-        varies = np.reshape(seen, (-1, INPUTS)).std(axis=0) > 0
-        samples = np.array(seen)[:, : self._own_worlds].reshape(-1, INPUTS)
-        spread = samples.std(axis=0)
-        self.state["centre"] = samples.mean(axis=0)
-        self.state["per_spread"] = np.where(varies, 0.7 / (spread + 0.3), 0)
-        self.state["reach_mps2"][0] = np.clip(spread[Observation._fields.index("accel_mps2")], 0.1, 1)
+            seen.append(episodes.observations.reshape(_WORLDS_PER_THREAD, -1, INPUTS).astype(float))
+        self.state |= usual_range(np.array(seen)[:, : self._own_worlds], np.array(seen))

@@ -6,7 +6,7 @@ from ...common.arrays import Floats
 from ...common.errors import require_extra
 from ...scenarios.schema import Scenario
 from ..kernel.acting import FULL_ACTION_MPS2
-from ..kernel.state import INPUTS, UNITS
+from ..kernel.state import INPUTS
 from ..policy import Policy
 from .start import START_MPS2, START_PER_INPUT
 
@@ -19,7 +19,7 @@ from ..envs.sb3 import PlatoonVecEnv  # noqa: E402
 
 _FOLLOWERS, _STEPS, _UPDATES, _BATCH = 256, 128, 4, 1024
 _RATE, _LAST_RATE = 3e-3, 1e-4
-_PERIOD_S = 1.0
+_UNITS, _PERIOD_S = 16, 1.0
 # The noise on the actions starts at about 0.2 m/s2.
 _LOG_NOISE = -2.7
 _LAYERS = ("mlp_extractor.policy_net.0", "mlp_extractor.policy_net.2", "action_net")
@@ -28,6 +28,8 @@ _MOMENTS = ("exp_avg", "exp_avg_sq", "step")
 
 class Ppo:
     """`state` holds the networks and Adam's moments as plain arrays. Episodes under way are not in it."""
+
+    rough_share = 0.3
 
     def __init__(self, practice: Scenario, random: np.random.Generator) -> None:
         # Networks this small gain nothing from more threads, and lose much on a busy machine.
@@ -38,7 +40,7 @@ class Ppo:
             practice, max(_FOLLOWERS // followers, 1), action="pedal", action_period_s=period_s
         )
         self._rate, self._started = _RATE, False
-        network = {"net_arch": {"pi": [UNITS] * 2, "vf": [64] * 2}, "activation_fn": torch.nn.ReLU}
+        network = {"net_arch": {"pi": [_UNITS] * 2, "vf": [64] * 2}, "activation_fn": torch.nn.ReLU}
         self._model = PPO(
             "MlpPolicy",
             self._env,
@@ -62,7 +64,7 @@ class Ppo:
         with torch.no_grad():
             first.get_parameter("weight")[:2] = signs[:, None] * law[:-1]
             first.get_parameter("bias")[:2] = signs * law[-1]
-            second.get_parameter("weight")[:2] = torch.eye(2, UNITS)
+            second.get_parameter("weight")[:2] = torch.eye(2, _UNITS)
             actor.get_parameter("action_net.weight")[0, :2] = signs / FULL_ACTION_MPS2
 
     @property

@@ -22,24 +22,26 @@ from ..envs.task import FIRST_TRAINING_SEED
 from ..envs.trials import Marks, Trials, rms_jerk_mps3
 from ..policy import Policy
 from ..rivals.tuning import tune
+from .evolution import Evolution
+from .gradient import Gradient
 
-Method: TypeAlias = Literal["evolution", "ppo"]
+Method: TypeAlias = Literal["gradient", "evolution", "ppo"]
 FORMAT = 1
 # A policy's RMS jerk may be this many times that of `tuned`. Training aims lower, to hold on unseen cycles too.
-JERK_LIMIT, _JERK_AIM, _JERK_KEPT = 1.25, 1.15, 1.22
+JERK_LIMIT, _JERK_AIM = 1.25, 1.2
 # The share of cycles on which it must hold. Their mean would hide a policy that is restless on a calm road.
 _JERK_SHARE = 0.9
 # On a steady road `tuned` has no jerk at all, and this much cannot be felt.
 _LEAST_JERK_MPS3 = 0.01
 _LEAST_JERK_COST, _MOST_JERK_COST = 0.02, 10.0
-# Every policy is rough early in its training, and grows out of it.
-_ROUGH_SHARE = 0.3
 _MOST_PLATOONS, _MOST_TRUCKS = 4, 100
 _VALIDATION_SEEDS = range(FIRST_TRAINING_SEED + 1000, FIRST_TRAINING_SEED + 1016)
 
 
 class Learner(Protocol):
     state: dict[str, Floats]
+    # Every policy is rough for this first share of its training, and grows out of it.
+    rough_share: float
 
     @property
     def policy(self) -> Policy: ...
@@ -52,9 +54,7 @@ def _learner_of(method: Method) -> Callable[[Scenario, np.random.Generator], Lea
         from .ppo import Ppo
 
         return Ppo
-    from .evolution import Evolution
-
-    return Evolution
+    return Gradient if method == "gradient" else Evolution
 
 
 def _practice(scenario: Scenario) -> Scenario:
@@ -104,7 +104,7 @@ class Training:
         marks = self._trials.marks_of(totals)
         jerk_ratio = float(np.quantile(rms_jerk_mps3(totals) / self._tuned_jerk_mps3, _JERK_SHARE))
         # The cost of jerk rises for as long as the policy is too rough, and falls back when it is not.
-        if number > _ROUGH_SHARE * self.rounds:
+        if number > self._learner.rough_share * self.rounds:
             factor = np.clip((jerk_ratio / _JERK_AIM) ** 2, 0.7, 1.4)
             self._jerk_cost = float(np.clip(self._jerk_cost * factor, _LEAST_JERK_COST, _MOST_JERK_COST))
         times = {
@@ -117,8 +117,8 @@ class Training:
 
     @property
     def kept(self) -> dict[str, float]:
-        """The row of the best round among those that are smooth enough, or else of the smoothest."""
-        return min(self.curve, key=lambda row: (max(row["jerk_ratio"], _JERK_KEPT), -row["score_pct"]))
+        """The row of the round that saves most among those that are smooth enough, or else of the smoothest."""
+        return min(self.curve, key=lambda row: (max(row["jerk_ratio"], JERK_LIMIT), -row["saving_pct"]))
 
     @property
     def _identity(self) -> str:
@@ -137,6 +137,7 @@ class Training:
             "identity": self._identity,
             "jerk_cost": self._jerk_cost,
             "curve": self.curve,
+            "period_s": self.best.period_s,
         }
         arrays: dict[str, Any] = {f"state/{name}": each for name, each in self._learner.state.items()}
         arrays |= {f"best/{name}": each for name, each in self.best.weights.items()}
@@ -159,7 +160,8 @@ class Training:
                 f"{path} is from an unfinished training with another scenario, seed, method or length: "
                 "repeat that command to finish it, choose another folder, or pass --restart"
             )
-        self._learner.state, self.best = state, dataclasses.replace(self.best, weights=best)
+        self._learner.state = state
+        self.best = Policy(best, self.best.action, notes.get("period_s", self.best.period_s))
         self.curve, self._jerk_cost = notes["curve"], notes["jerk_cost"]
         self._started = (
             self._started[0] - self.curve[-1]["seconds"],

@@ -6,7 +6,9 @@ from scipy.ndimage import gaussian_filter1d
 from ...scenarios.cycles.cycle import Cycle
 from ...scenarios.cycles.model import BUNDLED, load_model
 from ...scenarios.schema import Scenario
-from ..envs.task import FIRST_TRAINING_SEED
+from ..control import Control
+from ..envs.task import FIRST_TRAINING_SEED, Task, training_seed
+from ..setup import Setup
 
 HILLY_ROUTE = "hilly route"
 _LEAST_REST_SHARE = 0.03
@@ -30,6 +32,14 @@ def other_cycle(kind: str, duration_s: int, seed: int) -> Cycle:
     if kind == HILLY_ROUTE:
         return _hilly_route(duration_s, np.random.default_rng(seed))
     return load_model(kind).generate(duration_s, seed)
+
+
+def draw_episode(
+    task: Task, random: np.random.Generator, kinds: list[str], control: Control | None = None
+) -> Setup:
+    """A training episode on a cycle of one of these kinds, or with none given on one of the scenario's own."""
+    seed, duration_s = training_seed(random), task.scenario.cycle.duration_s or 0
+    return task.episode(seed, control, other_cycle(random.choice(kinds), duration_s, seed) if kinds else None)
 
 
 def _hilly_route(duration_s: int, random: np.random.Generator) -> Cycle:

@@ -13,7 +13,7 @@ from builders import scenario
 import wakeline
 from wakeline.sim.engine import Engine
 from wakeline.sim.kernel.acting import SCALES
-from wakeline.sim.policy import SHIPPED, load_policy
+from wakeline.sim.policy import load_policy
 from wakeline.sim.setup import prepare
 from wakeline.sim.user_code import with_controller
 
@@ -109,7 +109,7 @@ def test_a_bad_controller_exits_2_with_its_cause(tmp_path, cli, controller, caus
         ("policy.npz", lambda data: b""),
         ("policy.json", lambda data: data.replace(b'"pedal"', b'"wheel"')),
         ("policy.json", lambda data: data.replace(b'"gap_m"', b'"gap_ft"')),
-        ("policy.json", lambda data: data.replace(b'"format": 1', b'"format": 2', 1)),
+        ("policy.json", lambda data: data.replace(b'"format": 1', b'"format": 3', 1)),
     ],
 )
 def test_a_damaged_policy_is_refused(tmp_path, name, damage):
@@ -119,23 +119,43 @@ def test_a_damaged_policy_is_refused(tmp_path, name, damage):
         load_policy(path.parent)
 
 
-@pytest.mark.parametrize("folder", [STORED, SHIPPED / "eco-city"], ids=["stored", "shipped"])
+@pytest.mark.parametrize("folder", [STORED, STORED.with_name("policy-2")], ids=["format 1", "format 2"])
 def test_the_kernel_runs_the_network_that_the_arrays_describe(folder):
     policy = load_policy(folder)
+    weights, period_s = policy.weights, policy.period_s
+    blends = period_s / (np.array([0.4, 1.5, 5, 20, 100]) + period_s)
 
-    def network(seen):
-        inputs = units = (np.array(seen) / SCALES).clip(-10, 10)
-        for name in ("first", "second")[: 1 + ("second" in policy.weights)]:
-            units = np.maximum(np.append(units, 1) @ policy.weights[name], 0)
-        return 3 * np.clip(
-            np.append(units, 1) @ policy.weights["last"] + inputs @ policy.weights["direct"], -1, 1
-        )
+    class Network:
+        means = np.zeros((3, 5))
+
+        def __call__(self, seen):
+            inputs = (np.array(seen) / SCALES).clip(-10, 10)
+            units = np.append(inputs, 4 * self.means)[: len(weights["first"]) - 1]
+            command, speed = seen.leader_command_mps2, seen.speed_mps + seen.leader_relative_speed_mps
+            self.means = self.means + blends * ([[command], [abs(command)], [speed < 0.05]] - self.means)
+            for name in ("first", "second")[: 1 + ("second" in weights)]:
+                units = np.maximum(np.append(units, 1) @ weights[name], 0)
+            return 3 * np.clip(np.append(units, 1) @ weights["last"] + inputs @ weights["direct"], -1, 1)
 
     compiled, plain = (
-        wakeline.simulate(each).vehicles.energy_mj.to_numpy()
-        for each in (with_controller(CITY, folder), with_controller(CITY, network, action="pedal"))
+        wakeline.simulate(with_controller(CITY, *each, **keys)).vehicles.energy_mj.to_numpy()
+        for *each, keys in ((folder, {}), (Network, {"action": "pedal", "period_s": period_s}))
     )
     assert compiled == pytest.approx(plain, rel=1e-4)
+
+
+@pytest.mark.parametrize(("delay_s", "steps_old"), [(0.05, 1), (0.3, 3)])
+def test_a_controller_hears_the_truck_ahead_as_soon_as_the_delay_allows(delay_s, steps_old):
+    heard = []
+
+    def listen(seen):
+        heard.append(seen.ahead_command_mps2)
+        return 0.0
+
+    brake = [{"type": "brake", "at_s": 2, "decel_mps2": 3, "duration_s": 1}]
+    pair = scenario(["box-lorry"] * 2, duration_s=10, events=brake, v2v={"delay_s": delay_s})
+    wakeline.simulate(with_controller(pair, listen, period_s=0.1))
+    assert np.argmax(np.array(heard) < -2.9) == 20 + steps_old
 
 
 def test_a_policy_runs_without_torch():

@@ -127,7 +127,6 @@ def test_eco_highway_saves_more_than_tuned_on_a_hilly_route(on_a_hilly_route_wit
     assert learned["follower_saving_pct"] > tuned["follower_saving_pct"]
 
 
-@pytest.mark.xfail(strict=True, reason="a known miss, stated in docs/training.md")
 def test_eco_highway_keeps_the_limit_on_jerk_on_a_hilly_route(on_a_hilly_route_with_stops):
     tuned, learned = on_a_hilly_route_with_stops
     assert learned["rms_jerk_mps3"] <= 1.25 * tuned["rms_jerk_mps3"]

@@ -11,7 +11,7 @@ import wakeline
 from wakeline.analysis.comparison import compare
 from wakeline.analysis.training_runs import train
 from wakeline.sim.envs.practice import practice_scenario
-from wakeline.sim.learning import evolution
+from wakeline.sim.learning import evolution, gradient
 from wakeline.sim.policy import load_policy
 from wakeline.sim.user_code import with_controller
 
@@ -21,8 +21,9 @@ CITY = wakeline.load_scenario("fuzhou-platoon", {"cycle.duration_s": 300})
 
 @pytest.fixture
 def brief(monkeypatch):
-    """Rounds of two generations, with a checkpoint after each."""
+    """Rounds of two updates, with a checkpoint after each."""
     monkeypatch.setattr(evolution, "_GENERATIONS", 2)
+    monkeypatch.setattr(gradient, "_UPDATES", 2)
     monkeypatch.setattr("wakeline.analysis.training_runs._CHECKPOINT_EVERY_S", 0)
 
 
@@ -35,8 +36,9 @@ def interrupted(folder, after, **options):
         train(CITY, folder, progress=progress, **options)
 
 
-def test_a_short_training_beats_cacc_on_other_seeds_and_draws_its_curves(tmp_path, cli, page):
-    done = cli("train", "fuzhou-platoon", "--out", tmp_path, "--rounds", 8, "--set", "cycle.duration_s=300")
+@pytest.mark.parametrize("options", [["--rounds", 5], ["--rounds", 8, "--method", "evolution"]])
+def test_a_short_training_beats_cacc_on_other_seeds_and_draws_its_curves(tmp_path, cli, page, options):
+    done = cli("train", "fuzhou-platoon", "--out", tmp_path, *options, "--set", "cycle.duration_s=300")
     assert done.returncode == 0 and "saves its followers" in done.stdout
     assert {each.name for each in tmp_path.glob("[!.]*")} == {"policy.json", "policy.npz", "training.html"}
     result = compare("fuzhou-platoon", {"cacc": "cacc", "mine": tmp_path}, seeds=6)
@@ -45,20 +47,23 @@ def test_a_short_training_beats_cacc_on_other_seeds_and_draws_its_curves(tmp_pat
     assert page.locator(".plot .scatterlayer .trace").count() == 12
 
 
-def test_an_interrupted_training_ends_where_a_whole_one_does(tmp_path, brief):
-    whole = train(CITY, tmp_path / "whole", rounds=5)
-    interrupted(tmp_path / "parts", after=3, rounds=5)
+@pytest.mark.parametrize("method", ["gradient", "evolution"])
+def test_an_interrupted_training_ends_where_a_whole_one_does(tmp_path, brief, method):
+    options = {"rounds": 6, "method": method}
+    whole = train(CITY, tmp_path / "whole", **options)
+    interrupted(tmp_path / "parts", after=3, **options)
     with pytest.raises(wakeline.InputError, match="unfinished training"):
-        train(CITY, tmp_path / "parts", seed=1, rounds=5)
+        train(CITY, tmp_path / "parts", seed=1, **options)
+    interrupted(tmp_path / "parts", after=5, **options)
     seen = []
-    parts = train(CITY, tmp_path / "parts", rounds=5, progress=lambda *each: seen.append(each))
-    assert [done for task, done, _ in seen if task.startswith("Training")] == [3, 4]
+    parts = train(CITY, tmp_path / "parts", progress=lambda *each: seen.append(each), **options)
+    assert [done for task, done, _ in seen if task.startswith("Training")] == [5]
     assert parts["curve"]["score_pct"] == whole["curve"]["score_pct"]
-    ours, theirs = (load_policy(tmp_path / each).weights for each in ("parts", "whole"))
-    assert all((ours[name] == theirs[name]).all() for name in theirs)
-    assert (
-        train(CITY, tmp_path / "other", seed=1, rounds=5)["curve"]["score_pct"] != whole["curve"]["score_pct"]
-    )
+    ours, theirs = (load_policy(tmp_path / each) for each in ("parts", "whole"))
+    assert ours.period_s == theirs.period_s
+    assert all((ours.weights[name] == each).all() for name, each in theirs.weights.items())
+    other = train(CITY, tmp_path / "other", seed=1, **options)
+    assert other["curve"]["score_pct"] != whole["curve"]["score_pct"]
 
 
 def test_an_earlier_policy_outlives_a_training_that_does_not_finish(tmp_path, brief):
@@ -71,12 +76,15 @@ def test_an_earlier_policy_outlives_a_training_that_does_not_finish(tmp_path, br
 
 
 @pytest.mark.parametrize("name", ["signals", "manoeuvres", "mixed-platoon", "track-test"])
-def test_other_kinds_of_scenario_can_be_learned_on(name, brief):
+@pytest.mark.parametrize("kind", [gradient.Gradient, evolution.Evolution])
+def test_other_kinds_of_scenario_can_be_learned_on(name, kind, brief):
     scenario = wakeline.load_scenario(name, {"cycle.duration_s": 300})
-    learner = evolution.Evolution(practice_scenario(scenario, [0]), random := np.random.default_rng(0))
-    before = learner.state["genes"].copy()
+    practice = practice_scenario(scenario, range(len(scenario.platoons)))
+    learner = kind(practice, random := np.random.default_rng(0))
+    before = learner.policy.weights["direct"]
     learner.learn(random, 0, 0.1)
-    assert np.isfinite(learner.state["genes"]).all() and (learner.state["genes"] != before).any()
+    assert all(np.isfinite(each).all() for each in learner.policy.weights.values())
+    assert (learner.policy.weights["direct"] != before).any()
 
 
 def test_ppo_resumes_and_its_actor_drives_the_same_in_the_kernel(tmp_path, monkeypatch, brief):

@@ -1,0 +1,172 @@
+"""The kernel's slopes, by finite differences: each action period is also driven from slightly other starts.
+
+So the gradient is that of the very physics, filter and reward that a run has, with no second model of them.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...common.arrays import Floats, Ints, Record, Records
+from ...common.jit import compiled, inlined
+from ..envs.reward import FILTER_COST, LEASH_COST, worth
+from ..kernel.acting import act, choose, observe, scale, unscale
+from ..kernel.columns import FIRST_COLUMN, column, keep_changing, restore_changing
+from ..kernel.state import CHANGING_FIELDS, INPUTS, Batch, unsigned
+from ..kernel.step import advance
+from ..kernel.wake import look_around, look_up_drag
+
+# What is nudged at the start of a period. All before ACTION is a follower's state.
+POSITION, SPEED, ACCEL, MEAN_ACCEL, ACTION, NUDGES = range(6)
+# What is read of each truck at its end: that state, the reward, and from SEEN on the observations.
+REWARD, SEEN, READINGS = ACTION, ACTION + 1, ACTION + 1 + INPUTS
+# Followers this far apart hardly feel each other within one period, and are nudged together.
+MOST_GROUPS = 4
+_NUDGE = 1e-6
+# A steeper slope is a step, such as a stop that comes a moment sooner.
+_STEEPEST = 100.0
+# Being overruled by this much costs half of what the reward asks for any overruling.
+_HALF_OVERRULED_MPS2 = 0.3
+
+
+class Tape(NamedTuple):
+    """A stretch of driving. Probe `group * NUDGES + nudge` nudges the followers of one group."""
+
+    groups: Ints  # by truck, and -1 for a leader
+    inputs: NDArray[np.float32]  # by period, world, follower and input of the network
+    slopes: NDArray[np.float32]  # by period, world, truck, probe and reading
+
+
+@inlined
+def _worth(truck: Record, account: Record) -> float:
+    return 0.0 if account.closed else worth(truck, account)
+
+
+@inlined
+def _overruled(truck: Record) -> float:
+    """The reward's costs per second for the filter and the leash, with their steps made into slopes."""
+    filtered_mps2 = truck.limited_mps2 - truck.command_mps2
+    leashed_mps2 = max(truck.limited_mps2 - truck.asked_mps2, 0.0) if truck.speed_mps > 0.0 else 0.0
+    filtered = filtered_mps2 / (filtered_mps2 + _HALF_OVERRULED_MPS2)
+    return float(FILTER_COST * filtered + LEASH_COST * leashed_mps2 / (leashed_mps2 + _HALF_OVERRULED_MPS2))
+
+
+@inlined
+def _nudge(truck: Record, nudge: int) -> None:
+    if nudge == POSITION:
+        truck.position_m += _NUDGE
+    elif nudge == SPEED and truck.speed_mps > 0.0:
+        truck.speed_mps += _NUDGE
+    elif nudge == ACCEL:
+        truck.accel_mps2 += _NUDGE
+    elif nudge == MEAN_ACCEL:
+        truck.mean_accel_mps2 += _NUDGE
+
+
+@inlined
+def _set_off(
+    batch: Batch, accounts: Records, groups: Ints, actions: Floats, probe: int, readings: Floats
+) -> None:
+    group, nudge = divmod(probe, NUDGES)
+    for index in range(len(accounts)):
+        world = batch.worlds[index]
+        for each in range(world.first_column, world.first_column + world.active_count):
+            truck = column(batch.columns, each)
+            slot = unsigned(truck.slot)
+            if truck.slot >= len(groups):
+                continue
+            if groups[slot] == group:
+                _nudge(truck, nudge)
+            readings[index, slot, probe, REWARD] = -_worth(truck, accounts[index, slot])
+            if groups[slot] >= 0 and truck.mate >= 0:
+                action = actions[index, slot] + _NUDGE * (groups[slot] == group and nudge == ACTION)
+                act(world, truck, unscale(truck.action, action))
+        if nudge == POSITION:
+            look_around(batch.columns, world.first_column, world.first_column + world.active_count)
+            for each in range(world.first_column, world.first_column + world.active_count):
+                look_up_drag(batch.grids, column(batch.columns, each))
+
+
+@inlined
+def _read(batch: Batch, accounts: Records, steps: int, probe: int, readings: Floats) -> None:
+    for index in range(len(accounts)):
+        world = batch.worlds[index]
+        for each in range(world.first_column, world.first_column + world.active_count):
+            truck = column(batch.columns, each)
+            if truck.slot >= accounts.shape[1]:
+                continue
+            account, read = (
+                accounts[index, unsigned(truck.slot)],
+                readings[index, unsigned(truck.slot), probe],
+            )
+            read[REWARD] += _worth(truck, account)
+            if account.agent >= 0:
+                read[REWARD] -= _overruled(truck) * account.share * steps * world.step_s
+                read[POSITION], read[SPEED] = truck.position_m, truck.speed_mps
+                read[ACCEL], read[MEAN_ACCEL] = truck.accel_mps2, truck.mean_accel_mps2
+                scale(observe(world, truck), read, SEEN)
+
+
+@inlined
+def _choose_actions(
+    batch: Batch, accounts: Records, policy: Record, steps: int, inputs: Floats, actions: Floats
+) -> None:
+    for index in range(len(accounts)):
+        world = batch.worlds[index]
+        for each in range(world.first_column, world.first_column + world.active_count):
+            truck = column(batch.columns, each)
+            if truck.slot >= accounts.shape[1]:
+                continue
+            account = accounts[index, unsigned(truck.slot)]
+            account.closed = truck.finished
+            if account.agent >= 0:
+                actions[index, unsigned(truck.slot)] = choose(world, truck, policy, steps)
+                for number in range(len(policy.inputs)):
+                    inputs[index, account.agent, number] = policy.inputs[number]
+
+
+@inlined
+def _note_slopes(readings: Floats, slopes: Floats) -> None:
+    """The last probe nudged nothing. The readings are cleared, so that a truck that leaves has no slopes."""
+    for index in range(len(readings)):
+        for slot in range(readings.shape[1]):
+            read = readings[index, slot]
+            for probe in range(len(read)):
+                for number in range(READINGS if probe < len(read) - 1 else 0):
+                    slope = (read[probe, number] - read[-1, number]) * (1 / _NUDGE)
+                    slopes[index, slot, probe, number] = slope if abs(slope) < _STEEPEST else 0.0
+                for number in range(READINGS):
+                    read[probe, number] = 0.0
+
+
+@inlined
+def _copy(source: Floats, target: Floats) -> None:
+    for index in range(len(source)):
+        target[index] = source[index]
+
+
+@compiled
+def drive(batch: Batch, accounts: Records, policies: Records, steps: int, tape: Tape, period: int) -> int:
+    """Fill the tape from `period` on, until it is full or a world needs the engine. Returns the next period."""
+    probes = tape.slopes.shape[3] + 1
+    actions, readings = np.zeros(accounts.shape), np.zeros((*accounts.shape, probes, READINGS))
+    worlds, messages = batch.worlds.view(np.float64), batch.messages.ravel()
+    kept_worlds, kept_messages = np.empty_like(worlds), np.empty_like(messages)
+    kept_columns, paused = np.empty((CHANGING_FIELDS, batch.vehicles.size)), 0
+    while period < len(tape.slopes) and not paused:
+        _choose_actions(batch, accounts, policies[0], steps, tape.inputs[period], actions)
+        keep_changing(batch.columns, FIRST_COLUMN, kept_columns)
+        _copy(worlds, kept_worlds)
+        _copy(messages, kept_messages)
+        for probe in range(probes):
+            if probe > 0:
+                restore_changing(batch.columns, FIRST_COLUMN, kept_columns)
+                _copy(kept_worlds, worlds)
+                _copy(kept_messages, messages)
+            _set_off(batch, accounts, tape.groups, actions, probe, readings)
+            paused = advance(batch, steps)
+            _read(batch, accounts, steps, probe, readings)
+        _note_slopes(readings, tape.slopes[period])
+        period += 1
+    return period
