@@ -54,13 +54,14 @@ def show(title: str, scenario: str, changes: dict, controllers, seeds: int = SEE
             jerk and jerk / tuned["rms_jerk_mps3"],
         ]
         print(
-            f"{each['name']:14}" + "".join(f"{'-':>11}" if x is None else f"{x:11.2f}" for x in figures),
+            f"{each['name']:14}" + "".join(f"{'-':>11}" if x is None else f"{x:11.3f}" for x in figures),
             flush=True,
         )
 
 
 def city(_: Path) -> None:
     show("fuzhou-platoon", "fuzhou-platoon", {}, "acc,cacc,tuned,mpc,eco-city,optimum")
+    show("ten times the seeds", "fuzhou-platoon", {}, "cacc,tuned,eco-city", 10 * SEEDS)
 
 
 def highway(_: Path) -> None:
@@ -79,6 +80,8 @@ def long_haul(data: Path) -> None:
         "fastsim_longHaulDriveCycle.csv",
         "vecto2015_LongHaul.vdri",
         "t3co_EPA_Ph2_rural_interstate_65mph.csv",
+        "t3co_regional_haul.csv",
+        "t3co_C8_LineHaul_Lammert.csv",
     ):
         show(
             name,

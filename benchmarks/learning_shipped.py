@@ -2,7 +2,7 @@
 
     python benchmarks/learning_shipped.py [eco-city] [eco-highway]
 
-They take about eight and three CPU minutes.
+They take about twelve and five minutes on two cores.
 """
 
 import shutil
@@ -14,8 +14,8 @@ from pathlib import Path
 from wakeline.sim.policy import FILES, SHIPPED
 
 COMMANDS = {
-    "eco-city": "wakeline train fuzhou-platoon --rounds 1000",
-    "eco-highway": "wakeline train highway-platoon --set cycle.duration_s=600 --rounds 400",
+    "eco-city": "wakeline train fuzhou-platoon --rounds 350",
+    "eco-highway": "wakeline train highway-platoon --set cycle.duration_s=600",
 }
 
 if __name__ == "__main__":

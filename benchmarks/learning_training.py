@@ -2,7 +2,7 @@
 
     python benchmarks/learning_training.py [METHOD] [SEED...]
 
-By default, evolution with seeds 1, 2 and 3. The times are those of the whole command.
+By default, gradient with seeds 1, 2 and 3. The times are those of the whole command.
 """
 
 import os
@@ -14,7 +14,7 @@ import time
 from wakeline.analysis.comparison import compare
 
 
-def main(method: str = "evolution", *seeds: str) -> None:
+def main(method: str = "gradient", *seeds: str) -> None:
     for seed in seeds or "123":
         with tempfile.TemporaryDirectory() as folder:
             started, before = time.perf_counter(), os.times()
@@ -31,13 +31,15 @@ def main(method: str = "evolution", *seeds: str) -> None:
             ]
             subprocess.run(command, check=True, capture_output=True)
             seconds, cpu_s = time.perf_counter() - started, sum(os.times()[2:4]) - sum(before[2:4])
-            tuned, policy = compare("fuzhou-platoon", ["tuned", folder]).summary["controllers"]
-        saving, jerk = (policy[key] / tuned[key] for key in ("follower_saving_pct", "rms_jerk_mps3"))
-        print(
-            f"{method}, seed {seed}: {seconds:.0f} s ({cpu_s:.0f} CPU s); the followers save "
-            f"{policy['follower_saving_pct']:.2f} %, {saving:.2f} times tuned, at {jerk:.2f} times its jerk",
-            flush=True,
-        )
+            print(f"{method}, seed {seed}: {seconds:.0f} s ({cpu_s:.0f} CPU s)")
+            for count in (20, 200):
+                tuned, policy = compare("fuzhou-platoon", ["tuned", folder], count).summary["controllers"]
+                saving, jerk = (policy[key] / tuned[key] for key in ("follower_saving_pct", "rms_jerk_mps3"))
+                print(
+                    f"  on {count} seeds the followers save {policy['follower_saving_pct']:.2f} %, "
+                    f"{saving:.3f} times tuned, at {jerk:.2f} times its jerk",
+                    flush=True,
+                )
 
 
 if __name__ == "__main__":

@@ -85,6 +85,7 @@ class Engine:
                 assign(
                     truck, **controller_fields(control.law, scenario.step_s), policy_steps=0, policy_step=0
                 )
+                assign(truck, **dict.fromkeys(state.MEMORY_FIELDS, 0))
                 if truck["place"] > 0:
                     assign(truck, **control.fields(scenario), held_mps2=truck["command_mps2"])
             self._pilots[index].seat(number, control, slots[1:])

@@ -67,7 +67,7 @@ def _read(folder: Path, changed_ns: tuple[int, ...]) -> Policy:
         names = ["first", "last", "direct", *["second"] * ("second" in stored)]
         weights = {name: stored[name].astype(float) for name in names}
         units = min(weights["last"].size - 1, UNITS)
-        shapes = {
+        shapes: dict[str, list[tuple[int, ...]]] = {
             "first": [(INPUTS + 1, units), (INPUTS + MEMORIES + 1, units)],
             "second": [(units + 1, units)],
             "last": [(units + 1,)],

@@ -15,6 +15,7 @@ NEVER = 2**62
 unsigned = np.uint64
 # A follower's observations, and the running means of them that a policy keeps.
 INPUTS, MEMORIES = 16, 15
+MEMORY_FIELDS = ("memory", *(f"memory_{number}" for number in range(1, MEMORIES)))
 LEDGER_TERMS = ("aero", "rolling", "grade", "brakes", "kinetic", "powertrain_loss", "auxiliaries")
 
 
@@ -79,7 +80,7 @@ _CHANGING = [
     ),
     *_fields("gap_error_m speed_error_mps noise_gap_m mate_command_mps2 head_command_mps2 head_speed_mps"),
     *_fields("mate_trend_mps2 head_mean_mps", "heard_step resume_step lost_last policy_step"),
-    *_fields(" ".join(["memory", *(f"memory_{number}" for number in range(1, MEMORIES))])),
+    *_fields(" ".join(MEMORY_FIELDS)),
     # `clock_s` is how far the driver has come through the cycle, and `owed_s` the time lost behind others.
     *_fields("clock_s owed_s wake_m watch_m limit_mps dwelt_s", "mark served_mark yielding finished"),
     *_fields("grade grade_ends_m rolling_n grade_n", "sample"),

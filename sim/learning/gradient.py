@@ -10,7 +10,7 @@ from ...common.arrays import Floats
 from ...common.threads import one_thread
 from ...scenarios.controllers import MAX_STEP_S
 from ...scenarios.schema import Scenario
-from ..envs.reward import open_accounts
+from ..envs.reward import JERK_COST, open_accounts
 from ..envs.task import Task
 from ..envs.trials import THREADS
 from ..kernel.state import INPUTS, MEMORIES, UNITS
@@ -24,8 +24,6 @@ from .variety import draw_episode, has_stops, other_kinds
 _TRUCKS_PER_THREAD, _LEAST_WORLDS, _MOST_WORLDS = 96, 2, 8
 # The share of the worlds on cycles of another kind, and their share of the gradient.
 _FEW_OTHERS, _MANY_OTHERS = (1 / 8, 0.05), (3 / 8, 0.4)
-# No validation watches the jerk on those cycles, so it is dear.
-_OTHERS_JERK_COST = 0.6
 # An update looks this far ahead. A gap that is let go pays off, or does not, minutes later.
 _STRETCH_S, _UPDATES, _RATE = 450, 16, 0.02
 # The policy acts at every second step, and no step is shorter than this.
@@ -80,7 +78,7 @@ class Gradient:
         self.state |= usual_range(np.zeros(inputs), np.zeros(inputs))
         groups = self._restarted(random, 0.0) * self._stretches
         seen = np.concatenate([each.drive(self.policy).copy() for each in groups])
-        self.state |= usual_range(seen[:, own], seen)
+        self.state |= usual_range(*(each[each.any(axis=-1)] for each in (seen[:, own], seen)))
 
     @property
     def policy(self) -> Policy:
@@ -111,5 +109,5 @@ class Gradient:
         for rollouts in self._rollouts[step_s]:
             for index, own in enumerate(self._own):
                 setup = draw_episode(rollouts.task, random, [] if own else self._others)
-                rollouts.start(index, setup, open_accounts(setup, jerk_cost if own else _OTHERS_JERK_COST))
+                rollouts.start(index, setup, open_accounts(setup, jerk_cost if own else JERK_COST))
         return self._rollouts[step_s]

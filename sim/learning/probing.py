@@ -26,8 +26,11 @@ MOST_GROUPS = 4
 _NUDGE = 1e-6
 # A steeper slope is a step, such as a stop that comes a moment sooner.
 _STEEPEST = 100.0
-# Being overruled by this much costs half of what the reward asks for any overruling.
-_HALF_OVERRULED_MPS2 = 0.3
+# Being overruled by this much costs what the reward asks for any overruling. A cost that levelled off
+# would favour a short, hard intervention over a long, gentle one.
+_OVERRULED_MPS2 = 0.5
+# A stop left to the filter ends in a jolt, which has no slope. So the filter costs at least this much jerk.
+_JOLT = 4.0
 
 
 class Tape(NamedTuple):
@@ -44,12 +47,12 @@ def _worth(truck: Record, account: Record) -> float:
 
 
 @inlined
-def _overruled(truck: Record) -> float:
+def _overruled(truck: Record, account: Record) -> float:
     """The reward's costs per second for the filter and the leash, with their steps made into slopes."""
     filtered_mps2 = truck.limited_mps2 - truck.command_mps2
     leashed_mps2 = max(truck.limited_mps2 - truck.asked_mps2, 0.0) if truck.speed_mps > 0.0 else 0.0
-    filtered = filtered_mps2 / (filtered_mps2 + _HALF_OVERRULED_MPS2)
-    return float(FILTER_COST * filtered + LEASH_COST * leashed_mps2 / (leashed_mps2 + _HALF_OVERRULED_MPS2))
+    filter_cost = max(FILTER_COST, _JOLT * account.jerk_cost)
+    return float((filter_cost * filtered_mps2 + LEASH_COST * leashed_mps2) * (1 / _OVERRULED_MPS2))
 
 
 @inlined
@@ -102,7 +105,7 @@ def _read(batch: Batch, accounts: Records, steps: int, probe: int, readings: Flo
             )
             read[REWARD] += _worth(truck, account)
             if account.agent >= 0:
-                read[REWARD] -= _overruled(truck) * account.share * steps * world.step_s
+                read[REWARD] -= _overruled(truck, account) * account.share * steps * world.step_s
                 read[POSITION], read[SPEED] = truck.position_m, truck.speed_mps
                 read[ACCEL], read[MEAN_ACCEL] = truck.accel_mps2, truck.mean_accel_mps2
                 scale(observe(world, truck), read, SEEN)

@@ -39,7 +39,8 @@ class Rollouts:
         self._accounts[index] = accounts
 
     def drive(self, policy: Policy) -> Singles:
-        """The network's inputs, by period, world and follower."""
+        """The network's inputs, by period, world and follower. Those of a follower not on the road are 0."""
+        self._tape.inputs[:] = 0
         engine, record, period = self._engine, policy.record, 0
         while period < len(self._tape.inputs):
             period = drive(engine.batch, self._accounts, record, self.task.period_steps, self._tape, period)

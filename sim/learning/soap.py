@@ -26,8 +26,10 @@ def new_moments(genes: dict[str, Floats]) -> dict[str, Floats]:
 
 def climb(state: dict[str, Floats], gradients: dict[str, Floats], rate: float) -> None:
     """One update of `state`, which holds the genes and their moments."""
+    size = np.sqrt(sum((each**2).sum() for each in gradients.values()))
+    if size == 0:
+        return
     state["updates"] += 1
-    size = np.sqrt(sum((each**2).sum() for each in gradients.values())) + 1e-30
     most_size = _MOST_SIZE * (state["size"][0] or size)
     state["size"][0] = _SIZE_MEMORY * most_size / _MOST_SIZE + (1 - _SIZE_MEMORY) * min(size, most_size)
     for name, gradient in gradients.items():

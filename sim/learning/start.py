@@ -1,6 +1,7 @@
 """Where every training starts: a plain linear law in m/s2, and genes that suit the observations' usual range."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...common.arrays import Floats
 from ..kernel.acting import FULL_ACTION_MPS2, SCALES, Observation
@@ -19,7 +20,7 @@ START_MPS2 = -_K_GAP * _STANDSTILL_M
 START_PER_INPUT = np.array([_GAINS.get(name, 0.0) for name in Observation._fields]) * SCALES
 
 
-def usual_range(own: Floats, every: Floats) -> dict[str, Floats]:
+def usual_range(own: NDArray[np.floating], every: NDArray[np.floating]) -> dict[str, Floats]:
     """From a network's inputs in the scenario's own worlds, and in all.
 
     An input that never varies is left out, as nothing can be learned of it.

@@ -26,7 +26,7 @@ from .evolution import Evolution
 from .gradient import Gradient
 
 Method: TypeAlias = Literal["gradient", "evolution", "ppo"]
-FORMAT = 1
+FORMAT = 2
 # A policy's RMS jerk may be this many times that of `tuned`. Training aims lower, to hold on unseen cycles too.
 JERK_LIMIT, _JERK_AIM = 1.25, 1.2
 # The share of cycles on which it must hold. Their mean would hide a policy that is restless on a calm road.
@@ -157,11 +157,11 @@ class Training:
             raise InputError(f"{path} is damaged ({error}): pass --restart to train afresh") from error
         if not same:
             raise InputError(
-                f"{path} is from an unfinished training with another scenario, seed, method or length: "
+                f"{path} is from an unfinished training with another scenario, seed, method, length or version: "
                 "repeat that command to finish it, choose another folder, or pass --restart"
             )
         self._learner.state = state
-        self.best = Policy(best, self.best.action, notes.get("period_s", self.best.period_s))
+        self.best = Policy(best, self.best.action, notes["period_s"])
         self.curve, self._jerk_cost = notes["curve"], notes["jerk_cost"]
         self._started = (
             self._started[0] - self.curve[-1]["seconds"],

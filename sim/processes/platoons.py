@@ -44,7 +44,9 @@ def form(world: World, members: list[int]) -> None:
     for mate, slot in itertools.pairwise(members):
         truck = assign(world.vehicles[slot], mate=mate, head=members[0])
         if int(truck["mode"]) == Mode.LEAD:
-            assign(truck, mode=Mode.FOLLOW, heard_step=world.clock.now)
+            assign(truck, mode=Mode.FOLLOW, heard_step=world.clock.now, head_command_mps2=0)
+            # While it led, it heard of no leader.
+            assign(truck, head_speed_mps=leader["speed_mps"], head_mean_mps=leader["speed_mps"])
     world.platoon_of.update(dict.fromkeys(members, members))
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from builders import events_of, rows_of, scenario, truck
+from builders import drive, events_of, rows_of, scenario, truck, waypoints
 from checks.energy import ledger_error
 
 import wakeline
@@ -131,6 +131,16 @@ def test_split_and_join_with_the_cost_of_catching_up():
         simulation.vehicles.energy_mj[2]
         > 1.03 * simulate(vehicles=[truck()] * 4, duration_s=700).vehicles.energy_mj[2]
     )
+
+
+def test_a_truck_that_joins_does_not_act_on_the_speed_of_a_leader_long_gone():
+    events = [{"type": "split", "at_s": 5, "vehicle": 1, "time_gap_s": 1.5}, {"type": "join", "at_s": 200.3}]
+    keys = {"controller": {"type": "path", "gap_m": 25}, "v2v": {"rate_hz": 1}, "record_every_s": 0.1}
+    simulation = drive(
+        waypoints([0, 20, 120, 240], [5, 5, 20, 20]), vehicles=[truck()] * 2, events=events, **keys
+    )
+    rows = rows_of(simulation, 1).loc[200:202]
+    assert set(rows["mode"]) == {"lead", "follow"} and rows.asked_mps2.min() > -0.1
 
 
 def test_two_platoons_merge_into_one():

@@ -8,11 +8,12 @@ from wakeline.sim.control import Control
 from wakeline.sim.engine import Engine
 from wakeline.sim.envs.reward import open_accounts, worth
 from wakeline.sim.envs.task import Task
+from wakeline.sim.kernel.acting import SCALES, Observation
 from wakeline.sim.learning import soap
 from wakeline.sim.learning.gradient import weight_gradients
 from wakeline.sim.learning.rollouts import Rollouts
 from wakeline.sim.learning.start import gene_gradients, usual_range, weights_of
-from wakeline.sim.policy import Policy
+from wakeline.sim.policy import SHIPPED, Policy, load_policy
 
 SEEDS, PERIODS, JERK_COST = range(3), 400, 1.0
 SHAPES = {"first": (32, 8), "second": (9, 8), "last": (9,), "direct": (16,)}
@@ -49,6 +50,26 @@ def test_the_gradient_foretells_what_plain_runs_earn_with_other_genes(platoons):
             for moved in (genes[name] + step, genes[name] - step)
         )
         assert up - down == pytest.approx(2 * np.sum(step * gradient), rel=0.1), name
+
+
+@pytest.mark.parametrize("name", ["manoeuvres", "signals"])
+def test_probing_leaves_the_drive_as_a_plain_run_has_it(name):
+    noisy = {"v2v": {"loss": 0.2, "delay_s": 0.35}, "radar.gap_noise_m": 0.1, "cycle.duration_s": 300}
+    task = Task(wakeline.load_scenario(name, noisy), "pedal", 0.2)
+    policy = load_policy(SHIPPED / "eco-city")
+    rollouts, setup = Rollouts(task, 1, 1400), task.episode(0)
+    rollouts.start(0, setup, open_accounts(setup))
+    probed = rollouts.drive(policy)[-1, 0]
+    plain = Engine([task.episode(0, Control.of_policy(policy, task.control.law))])
+    plain.advance(1399 * task.period_steps)
+    trucks = plain.worlds[0].vehicles[: setup.truck_count]
+    expected = {
+        "speed_mps": trucks["speed_mps"],
+        "gap_m": (trucks["gap_m"] + trucks["gap_error_m"]).clip(0, 250),
+    }
+    for key, values in expected.items():
+        seen = probed[:, Observation._fields.index(key)] * getattr(SCALES, key)
+        assert seen == pytest.approx(values[trucks["place"] > 0], rel=1e-4, abs=1e-4)
 
 
 def test_the_optimiser_finds_the_top_of_a_narrow_slanted_ridge():
