@@ -170,8 +170,8 @@ def local_path(path: str | Path, info: ValidationInfo) -> Path:
 
 
 def is_model_folder(path: Path) -> bool:
-    """A folder that merely shares a bundled model's name, such as one of logs, must not hide that name."""
-    return any((path / description).is_file() for description in ("model.json", "policy.json"))
+    """A folder that merely shares a bundled model's name, such as one of logs or a policy, must not hide it."""
+    return (path / "model.json").is_file()
 
 
 def _folder_or_name(name: str, info: ValidationInfo) -> str:

@@ -103,8 +103,10 @@ def paths_from(value: Any, folder: Path, key: str = "") -> Any:
     path = folder / Path(value).expanduser()
     if parts[-1] in _ALWAYS_PATHS or Path(value).name != value or ".py:" in value.lower():
         return str(path)
-    is_model = tidy_name(value) not in TYPES and is_model_folder(path)
-    return str(path) if is_model else value
+    if parts[-1] in ("generate", "model", "drag"):
+        return str(path) if is_model_folder(path) else value
+    is_policy = tidy_name(value) not in TYPES and (path / "policy.json").is_file()
+    return str(path) if is_policy else value
 
 
 def _changed(node: Any, keys: list[str], value: Any, where: str, parent: str = "") -> Any:

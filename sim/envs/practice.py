@@ -75,6 +75,7 @@ def _cycle(scenario: Scenario) -> CycleSource:
         for known in [load_model(name).statistics]
     }
     nearest = min(BUNDLED, key=apart_kmh.__getitem__)
-    return CycleSource(
+    # Not validated, or a model of that name in the working folder would take the bundled one's place.
+    return CycleSource.model_construct(
         generate=nearest, duration_s=DEFAULT_DURATION_S, grade_pct=source.grade_pct, slopes=source.slopes
     )

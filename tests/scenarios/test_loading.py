@@ -164,9 +164,15 @@ def test_a_path_starts_from_the_file_or_the_shell_that_names_it(tmp_path, monkey
     )
 
 
-def test_a_folder_of_results_does_not_hide_the_bundled_model_of_its_name(tmp_path):
+@pytest.mark.parametrize("file", ["summary.json", "policy.json"])
+def test_a_folder_of_results_does_not_hide_the_bundled_model_of_its_name(tmp_path, monkeypatch, file):
     (tmp_path / "highway").mkdir()
-    (tmp_path / "highway" / "summary.json").touch()
+    (tmp_path / "highway" / file).touch()
+    monkeypatch.chdir(tmp_path)
+    assert (
+        wakeline.load_scenario("fuzhou-platoon", parse_changes(["cycle.generate=highway"])).cycle.generate
+        == "highway"
+    )
     assert (
         load(tmp_path, "cycle: {generate: highway}\nplatoons: [{vehicles: [car]}]").cycle.generate
         == "highway"

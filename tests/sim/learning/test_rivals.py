@@ -79,7 +79,10 @@ def test_tuned_gains_do_not_depend_on_the_seed():
 @pytest.mark.parametrize(
     ("kmh", "parked_s", "model"), [(40, 0, "fuzhou"), (95, 0, "highway"), (95, 2000, "highway")]
 )
-def test_a_cycle_file_is_never_practised_on(tmp_path, kmh, parked_s, model):
+def test_a_cycle_file_is_never_practised_on(tmp_path, monkeypatch, kmh, parked_s, model):
+    (tmp_path / model).mkdir()
+    (tmp_path / model / "model.json").touch()
+    monkeypatch.chdir(tmp_path)
     speeds = np.interp(range(700 + parked_s), [0, 40, 600, 640], [0, kmh, kmh, 0])
     (path := tmp_path / "log.csv").write_text(
         "time_s,speed_kmh\n" + "".join(f"{k},{v}\n" for k, v in enumerate(speeds))
