@@ -2,7 +2,7 @@
 
     python benchmarks/learning_shipped.py [eco-city] [eco-highway]
 
-They take about twelve and five minutes on two cores.
+They take about five and two minutes on two cores.
 """
 
 import shutil
@@ -14,8 +14,8 @@ from pathlib import Path
 from wakeline.sim.policy import FILES, SHIPPED
 
 COMMANDS = {
-    "eco-city": "wakeline train fuzhou-platoon --rounds 350",
-    "eco-highway": "wakeline train highway-platoon --set cycle.duration_s=600",
+    "eco-city": "wakeline train fuzhou-platoon",
+    "eco-highway": "wakeline train highway-platoon --set cycle.duration_s=600 --rounds 60",
 }
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
     python benchmarks/learning_training.py [METHOD] [SEED...]
 
-By default, gradient with seeds 1, 2 and 3. The times are those of the whole command.
+By default, gradient with seeds 0, 1 and 2. The times are those of the whole command.
 """
 
 import os
@@ -15,7 +15,7 @@ from wakeline.analysis.comparison import compare
 
 
 def main(method: str = "gradient", *seeds: str) -> None:
-    for seed in seeds or "123":
+    for seed in seeds or "012":
         with tempfile.TemporaryDirectory() as folder:
             started, before = time.perf_counter(), os.times()
             command = [

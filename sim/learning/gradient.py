@@ -22,8 +22,9 @@ from .variety import draw_episode, has_stops, other_kinds
 
 # Long platoons get fewer worlds, down to the least.
 _TRUCKS_PER_THREAD, _LEAST_WORLDS, _MOST_WORLDS = 96, 2, 8
-# The share of the worlds on cycles of another kind, and their share of the gradient.
-_FEW_OTHERS, _MANY_OTHERS = (1 / 8, 0.05), (3 / 8, 0.4)
+# Cycles of another kind: their share of the worlds, their share of the gradient, and their cost of jerk.
+# Driving with no stops needs more of them, and is so calm that a restless policy would stand out on its hills.
+_FEW_OTHERS, _MANY_OTHERS = (1 / 8, 0.05, JERK_COST), (3 / 8, 0.2, 12.0)
 # An update looks this far ahead. A gap that is let go pays off, or does not, minutes later.
 _STRETCH_S, _UPDATES, _RATE = 450, 16, 0.02
 # The policy acts at every second step, and no step is shorter than this.
@@ -62,7 +63,8 @@ class Gradient:
         self._practice, self._others = practice, other_kinds(practice)
         self._stretches = math.ceil((practice.cycle.duration_s or 0) / _STRETCH_S)
         count = min(max(_TRUCKS_PER_THREAD // practice.truck_count, _LEAST_WORLDS), _MOST_WORLDS)
-        worlds, weight = _MANY_OTHERS if self._others and not has_stops(practice) else _FEW_OTHERS
+        calm = self._others and not has_stops(practice)
+        worlds, weight, self._others_jerk_cost = _MANY_OTHERS if calm else _FEW_OTHERS
         self._own = own = np.arange(count) >= (math.ceil(worlds * count) if self._others else 0)
         self._shares = np.where(own, (1 - weight) / own.sum(), weight / max((~own).sum(), 1))
         self._rollouts: dict[float, list[Rollouts]] = {}
@@ -78,7 +80,9 @@ class Gradient:
         self.state |= usual_range(np.zeros(inputs), np.zeros(inputs))
         groups = self._restarted(random, 0.0) * self._stretches
         seen = np.concatenate([each.drive(self.policy).copy() for each in groups])
-        self.state |= usual_range(*(each[each.any(axis=-1)] for each in (seen[:, own], seen)))
+        # The range of calm driving alone would leave every stop far outside it.
+        usual = seen if calm else seen[:, own]
+        self.state |= usual_range(usual[usual.any(axis=-1)], seen[seen.any(axis=-1)])
 
     @property
     def policy(self) -> Policy:
@@ -109,5 +113,7 @@ class Gradient:
         for rollouts in self._rollouts[step_s]:
             for index, own in enumerate(self._own):
                 setup = draw_episode(rollouts.task, random, [] if own else self._others)
-                rollouts.start(index, setup, open_accounts(setup, jerk_cost if own else JERK_COST))
+                rollouts.start(
+                    index, setup, open_accounts(setup, jerk_cost if own else self._others_jerk_cost)
+                )
         return self._rollouts[step_s]

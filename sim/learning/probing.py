@@ -26,11 +26,16 @@ MOST_GROUPS = 4
 _NUDGE = 1e-6
 # A steeper slope is a step, such as a stop that comes a moment sooner.
 _STEEPEST = 100.0
+# Where jerk costs more than this, ordinary stops have far steeper slopes. Cutting those off would teach
+# the policy to stop harder, so the bounds on slopes are this many times wider.
+_DEAR_JERK_COST, _DEAR_LEEWAY = 0.5, 50.0
 # Being overruled by this much costs what the reward asks for any overruling. A cost that levelled off
 # would favour a short, hard intervention over a long, gentle one.
 _OVERRULED_MPS2 = 0.5
 # A stop left to the filter ends in a jolt, which has no slope. So the filter costs at least this much jerk.
 _JOLT = 4.0
+# Coming to rest at a deceleration a adds this times a**2 to the squared jerk, on average, at steps of 0.1 s.
+_STOP_JERK_HZ, _STOPPING_MPS = 6.7, 0.6
 
 
 class Tape(NamedTuple):
@@ -39,6 +44,11 @@ class Tape(NamedTuple):
     groups: Ints  # by truck, and -1 for a leader
     inputs: NDArray[np.float32]  # by period, world, follower and input of the network
     slopes: NDArray[np.float32]  # by period, world, truck, probe and reading
+
+
+@inlined
+def leeway(account: Record) -> float:
+    return _DEAR_LEEWAY if account.jerk_cost > _DEAR_JERK_COST else 1.0
 
 
 @inlined
@@ -53,6 +63,14 @@ def _overruled(truck: Record, account: Record) -> float:
     leashed_mps2 = max(truck.limited_mps2 - truck.asked_mps2, 0.0) if truck.speed_mps > 0.0 else 0.0
     filter_cost = max(FILTER_COST, _JOLT * account.jerk_cost)
     return float((filter_cost * filtered_mps2 + LEASH_COST * leashed_mps2) * (1 / _OVERRULED_MPS2))
+
+
+@inlined
+def _stopping(truck: Record, account: Record) -> float:
+    """The cost of a stop's jerk, spread over its last moments. Where jerk is dear, the real one is too noisy."""
+    share = min(truck.speed_mps * (1 / _STOPPING_MPS), 1.0)
+    per_mps = 6.0 * share * (1.0 - share) * (1 / _STOPPING_MPS)
+    return float(account.jerk_cost * _STOP_JERK_HZ * max(-truck.accel_mps2, 0.0) ** 3 * per_mps)
 
 
 @inlined
@@ -81,6 +99,7 @@ def _set_off(
                 continue
             if groups[slot] == group:
                 _nudge(truck, nudge)
+            truck.jerk2 = 0.0
             readings[index, slot, probe, REWARD] = -_worth(truck, accounts[index, slot])
             if groups[slot] >= 0 and truck.mate >= 0:
                 action = actions[index, slot] + _NUDGE * (groups[slot] == group and nudge == ACTION)
@@ -103,9 +122,13 @@ def _read(batch: Batch, accounts: Records, steps: int, probe: int, readings: Flo
                 accounts[index, unsigned(truck.slot)],
                 readings[index, unsigned(truck.slot), probe],
             )
+            dear = account.jerk_cost > _DEAR_JERK_COST
+            if dear and truck.speed_mps == 0.0:
+                truck.jerk2 = 0.0
             read[REWARD] += _worth(truck, account)
             if account.agent >= 0:
-                read[REWARD] -= _overruled(truck, account) * account.share * steps * world.step_s
+                cost_per_s = _overruled(truck, account) + dear * _stopping(truck, account)
+                read[REWARD] -= cost_per_s * account.share * steps * world.step_s
                 read[POSITION], read[SPEED] = truck.position_m, truck.speed_mps
                 read[ACCEL], read[MEAN_ACCEL] = truck.accel_mps2, truck.mean_accel_mps2
                 scale(observe(world, truck), read, SEEN)
@@ -130,15 +153,15 @@ def _choose_actions(
 
 
 @inlined
-def _note_slopes(readings: Floats, slopes: Floats) -> None:
+def _note_slopes(accounts: Records, readings: Floats, slopes: Floats) -> None:
     """The last probe nudged nothing. The readings are cleared, so that a truck that leaves has no slopes."""
     for index in range(len(readings)):
         for slot in range(readings.shape[1]):
-            read = readings[index, slot]
+            read, steepest = readings[index, slot], _STEEPEST * leeway(accounts[index, slot])
             for probe in range(len(read)):
                 for number in range(READINGS if probe < len(read) - 1 else 0):
                     slope = (read[probe, number] - read[-1, number]) * (1 / _NUDGE)
-                    slopes[index, slot, probe, number] = slope if abs(slope) < _STEEPEST else 0.0
+                    slopes[index, slot, probe, number] = slope if abs(slope) < steepest else 0.0
                 for number in range(READINGS):
                     read[probe, number] = 0.0
 
@@ -170,6 +193,6 @@ def drive(batch: Batch, accounts: Records, policies: Records, steps: int, tape: 
             _set_off(batch, accounts, tape.groups, actions, probe, readings)
             paused = advance(batch, steps)
             _read(batch, accounts, steps, probe, readings)
-        _note_slopes(readings, tape.slopes[period])
+        _note_slopes(accounts, readings, tape.slopes[period])
         period += 1
     return period

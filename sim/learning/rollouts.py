@@ -11,7 +11,7 @@ from ..envs.task import Task
 from ..kernel.state import INPUTS, MEMORIES
 from ..policy import Policy
 from ..setup import Setup
-from .probing import ACTION, MOST_GROUPS, NUDGES, READINGS, REWARD, SEEN, Tape, drive
+from .probing import ACTION, MOST_GROUPS, NUDGES, READINGS, REWARD, SEEN, Tape, drive, leeway
 
 Singles = NDArray[np.float32]
 # Riding the filter, or a stop on a knife's edge, would otherwise let one moment decide an update.
@@ -25,7 +25,7 @@ class Rollouts:
         setup = task.episode(task.scenario.seed)
         self.task, self._engine = task, Engine([setup] * count)
         self._accounts = np.stack([open_accounts(setup)] * count)
-        self._agents = agents = self._accounts["agent"][0].astype(np.int64)
+        agents = self._accounts["agent"][0].astype(np.int64)
         groups = np.where(agents >= 0, agents % MOST_GROUPS, -1)
         self._causes = _causes(agents, groups)
         self._tape = Tape(
@@ -50,7 +50,7 @@ class Rollouts:
 
     def credits(self, gains: Singles) -> Singles:
         """The slope of the whole stretch's reward against each action, given the actions' against the inputs."""
-        return _credits(self._tape.slopes, gains, self._agents, self._causes)
+        return _credits(self._tape.slopes, gains, self._accounts, self._causes)
 
 
 def _causes(agents: Ints, groups: Ints) -> Ints:
@@ -61,7 +61,7 @@ def _causes(agents: Ints, groups: Ints) -> Ints:
 
 
 @compiled
-def _credits(slopes: Singles, gains: Singles, agents: Ints, causes: Ints) -> Singles:
+def _credits(slopes: Singles, gains: Singles, accounts: Records, causes: Ints) -> Singles:
     """The chain rule, from the last period back. `later` is what each reading is worth from then on."""
     credits = np.zeros(gains.shape[:3], np.float32)
     later = np.zeros((*slopes.shape[1:3], READINGS), np.float32)
@@ -69,21 +69,20 @@ def _credits(slopes: Singles, gains: Singles, agents: Ints, causes: Ints) -> Sin
     now = np.zeros((gains.shape[2], NUDGES))
     for period in range(len(slopes) - 1, -1, -1):
         for world in range(slopes.shape[1]):
-            now[:] = 0.0
-            for slot in range(len(agents)):
+            now[:], most = 0.0, _MOST_CREDIT * leeway(accounts[world, 0])
+            for slot in range(accounts.shape[1]):
                 for probe in range(slopes.shape[3]):
                     total = np.float32(0.0)
                     for reading in range(READINGS):
                         total += slopes[period, world, slot, probe, reading] * later[world, slot, reading]
                     now[causes[slot, probe // NUDGES], probe % NUDGES] += total
-            for slot, agent in enumerate(agents):
+            for slot in range(accounts.shape[1]):
+                agent = accounts[world, slot].agent
                 if agent < 0:
                     continue
                 for nudge in range(ACTION):
-                    later[world, slot, nudge] = min(max(now[agent, nudge], -_MOST_CREDIT), _MOST_CREDIT)
-                credit = credits[period, world, agent] = min(
-                    max(now[agent, ACTION], -_MOST_CREDIT), _MOST_CREDIT
-                )
+                    later[world, slot, nudge] = min(max(now[agent, nudge], -most), most)
+                credit = credits[period, world, agent] = min(max(now[agent, ACTION], -most), most)
                 for number in range(INPUTS):
                     later[world, slot, SEEN + number] = credit * gains[period, world, agent, number]
     return credits
