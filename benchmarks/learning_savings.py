@@ -3,7 +3,7 @@
     python benchmarks/learning_savings.py city highway makeup tuning
     python benchmarks/learning_savings.py real long-haul --data FOLDER
 
-Each part takes from one to three minutes. FOLDER holds the real logs, which are not ours to ship.
+Each part takes up to five minutes. FOLDER holds the real logs, which are not ours to ship.
 """
 
 import argparse

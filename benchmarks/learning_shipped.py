@@ -14,7 +14,7 @@ from pathlib import Path
 from wakeline.sim.policy import FILES, SHIPPED
 
 COMMANDS = {
-    "eco-city": "wakeline train fuzhou-platoon",
+    "eco-city": "wakeline train fuzhou-platoon --seed 2",
     "eco-highway": "wakeline train highway-platoon --set cycle.duration_s=600 --rounds 60",
 }
 

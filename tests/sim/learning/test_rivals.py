@@ -47,6 +47,11 @@ def test_a_shipped_policy_keeps_the_limit_on_jerk_in_its_own_scenario(name, poli
     assert result[policy]["rms_jerk_mps3"] <= 1.25 * result["tuned"]["rms_jerk_mps3"]
 
 
+def test_eco_city_saves_half_again_what_tuned_does():
+    result = compare("fuzhou-platoon", "tuned,eco-city", seeds=200)
+    assert result["eco-city"]["follower_saving_pct"] >= 1.5 * result["tuned"]["follower_saving_pct"]
+
+
 @pytest.mark.parametrize("size", [2, 6])
 def test_one_policy_serves_any_platoon_size(size):
     result = compare(
