@@ -57,9 +57,7 @@ class Evolution:
             "genes": genes,
             "moments": np.zeros((2, _SIZE)),
             "generations": np.zeros(1),
-            "centre": np.zeros(INPUTS),
-            "per_spread": np.zeros(INPUTS),
-            "reach_mps2": np.ones(1),
+            **usual_range(np.zeros(INPUTS), np.zeros(INPUTS)),
         }
         self._survey(random)
 

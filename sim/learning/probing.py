@@ -47,8 +47,13 @@ class Tape(NamedTuple):
 
 
 @inlined
+def _is_dear(account: Record) -> bool:
+    return bool(account.jerk_cost > _DEAR_JERK_COST)
+
+
+@inlined
 def leeway(account: Record) -> float:
-    return _DEAR_LEEWAY if account.jerk_cost > _DEAR_JERK_COST else 1.0
+    return _DEAR_LEEWAY if _is_dear(account) else 1.0
 
 
 @inlined
@@ -122,7 +127,7 @@ def _read(batch: Batch, accounts: Records, steps: int, probe: int, readings: Flo
                 accounts[index, unsigned(truck.slot)],
                 readings[index, unsigned(truck.slot), probe],
             )
-            dear = account.jerk_cost > _DEAR_JERK_COST
+            dear = _is_dear(account)
             if dear and truck.speed_mps == 0.0:
                 truck.jerk2 = 0.0
             read[REWARD] += _worth(truck, account)
